@@ -1,0 +1,245 @@
+"""Building each Stan program once, under a name that holds all it depends on."""
+
+import functools
+import hashlib
+import logging
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cmdstanpy
+
+from consensus.errors import ToolchainError
+from consensus.progress import progress_bar
+from consensus.resources import STAN
+from consensus.toolchain.cache import cache_folder, exclusively
+from consensus.toolchain.cmdstan import EXE, CmdStan, find_or_install
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Options for the translator from Stan to C++, and for the C++ compiler."""
+
+    stanc: tuple[str, ...] = ()
+    cxx: tuple[str, ...] = ()
+
+
+# Compilers for other processors may reject this flag. Windows, whose GCC misaligns
+# the stack under it, calls this processor "AMD64" and so goes without too.
+NATIVE = ("-march=native",) if platform.machine() == "x86_64" else ()
+TUNED = Flags(stanc=("--O1",), cxx=("-DSTAN_NO_RANGE_CHECKS", *NATIVE))
+
+_INCLUDE = re.compile(r"""^\s*#include\s+["<']?([^\s">']+)""", re.MULTILINE)
+
+
+def program(name: str | Path, *, tuned: bool = True) -> cmdstanpy.CmdStanModel:
+    """Return a Stan program, ready to run; build it first if it is not in the cache.
+
+    Parameters
+    ----------
+    name : str or Path
+        One of our programs, such as "dawid_skene", or the Path of any Stan file.
+        Includes are looked for in its folder, then in ours.
+    tuned : bool, default True
+        Build for speed, with `TUNED`. Otherwise with CmdStan's default flags,
+        which is quicker to build.
+
+    Raises
+    ------
+    ToolchainError
+        If CmdStan cannot be had, or the program cannot be built or started.
+    """
+    return programs(name, tuned=tuned)[0]
+
+
+def programs(*names: str | Path, tuned: bool = True) -> list[cmdstanpy.CmdStanModel]:
+    """Return several programs as `program` does, building them side by side."""
+    builder = Builder(find_or_install(), TUNED if tuned else Flags())
+    sources = [
+        name.resolve() if isinstance(name, Path) else STAN / f"{name}.stan"
+        for name in names
+    ]
+    executables = [builder.executable(source) for source in sources]
+    if not all(executable.exists() for executable in executables):
+        with exclusively("building"):
+            pairs = zip(executables, sources, strict=True)
+            if missing := {exe: source for exe, source in pairs if not exe.exists()}:
+                builder.build(missing)
+    if sys.platform == "win32" and builder.cmdstan.conda_compiler:
+        # There an executable cannot record where its libraries are.
+        os.environ.setdefault("STAN_TBB", str(builder.cmdstan.home.parent))
+    return [_load(executable) for executable in executables]
+
+
+@dataclass(frozen=True)
+class Builder:
+    """A CmdStan and a set of flags. It writes nothing beside a source or in CmdStan."""
+
+    cmdstan: CmdStan
+    flags: Flags
+
+    def executable(self, source: Path) -> Path:
+        """Return where the cache keeps a program, whether or not it is built yet."""
+        texts = _texts(source, _include_folders(source))
+        digest = self._digest(self.flags.stanc, list(texts.values()))
+        return cache_folder() / "programs" / f"{source.stem}-{digest}{EXE}"
+
+    def build(self, sources: dict[Path, Path]) -> None:
+        """Build each executable (the keys) from its Stan file (the values)."""
+        names = ", ".join(source.name for source in sources.values())
+        log.info("Compiling %s. This happens once, and takes a minute or two.", names)
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            scratch = Path(folder)
+            if " " in folder:
+                raise ToolchainError(
+                    f"Make cannot build in {scratch.parent}. Set TMPDIR to a folder "
+                    "with no space in its path."
+                )
+            products = {}
+            for number, (executable, source) in enumerate(sources.items()):
+                self._translate(source, scratch / f"program{number}.hpp")
+                products[executable] = scratch / f"program{number}{EXE}"
+            settings = ["PRECOMPILED_HEADERS=false", "STAN_TARGETS="]
+            if self.flags.cxx:
+                # CmdStan's own sampler object cannot be linked with code built for
+                # other instructions, as Eigen would align their arrays differently.
+                sampler = cache_folder() / "programs" / f"sampler-{self._digest()}.o"
+                if sampler.exists():
+                    shutil.copy(sampler, scratch / "sampler.o")
+                else:
+                    products = {sampler: scratch / "sampler.o", **products}
+                settings += [
+                    f"CMDSTAN_MAIN_O={scratch.as_posix()}/sampler.o",
+                    f"CXXFLAGS_OPTIM={' '.join(self.flags.cxx)}",
+                ]
+            self._make(settings, list(products.values()), scratch / "make.log")
+            for kept, product in products.items():
+                _publish(product, kept)
+
+    def _digest(self, *more: object) -> str:
+        local = self.cmdstan.home / "make" / "local"
+        native = any(flag.endswith("=native") for flag in self.flags.cxx)
+        inputs = (
+            str(self.cmdstan),
+            local.read_bytes() if local.exists() else b"",
+            self.flags.cxx,
+            _processor() if native else platform.machine(),
+            more,
+        )
+        return hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+
+    def _translate(self, source: Path, header: Path) -> None:
+        includes = ",".join(map(str, _include_folders(source)))
+        options = [*self.flags.stanc, f"--include-paths={includes}", f"--o={header}"]
+        done = subprocess.run(
+            [self.cmdstan.stanc, *options, source],
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        if done.returncode:
+            raise ToolchainError(f"Correct the error in {source}:\n{done.stderr}")
+
+    def _make(self, settings: list[str], targets: list[Path], output: Path) -> None:
+        command = [*self.cmdstan.make, f"--jobs={min(os.cpu_count() or 1, 4)}"]
+        command += [*settings, *(target.as_posix() for target in targets)]
+        if not shutil.which(command[0]):
+            raise ToolchainError(f"Cannot find {command[0]}. {self.cmdstan.remedy}")
+        with (
+            output.open("w") as stream,
+            progress_bar("Compiling", len(targets)) as bar,
+            subprocess.Popen(
+                command,
+                cwd=self.cmdstan.home,
+                env=self.cmdstan.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=stream,
+            ) as make,
+        ):
+            try:
+                while _still_running(make):
+                    bar.update(sum(target.exists() for target in targets) - bar.n)
+            finally:
+                make.terminate()
+        if make.returncode:
+            last_lines = output.read_text(errors="replace").splitlines()[-15:]
+            fault = "The C++ build failed. It needs 2 GB of free memory a program."
+            raise ToolchainError("\n".join([fault, *last_lines, self.cmdstan.remedy]))
+
+
+def _still_running(process: subprocess.Popen) -> bool:
+    try:
+        process.wait(timeout=0.5)
+    except subprocess.TimeoutExpired:
+        return True
+    return False
+
+
+def _include_folders(source: Path) -> list[Path]:
+    return [source.parent, STAN]
+
+
+def _texts(source: Path, folders: Sequence[Path]) -> dict[Path, str]:
+    """Read a program and all that it includes. Missing includes are stanc's to tell."""
+    if not source.is_file():
+        raise ToolchainError(f"There is no Stan program {source}. Check its name.")
+    texts: dict[Path, str] = {}
+    unread = [source]
+    while unread:
+        if (path := unread.pop().resolve()) not in texts:
+            texts[path] = path.read_text("utf-8", errors="replace")
+            for name in _INCLUDE.findall(texts[path]):
+                unread += [f / name for f in folders if (f / name).is_file()][:1]
+    return texts
+
+
+@functools.cache
+def _processor() -> str:
+    """Describe this processor's instructions, as machines may share a home folder."""
+    from llvmlite import binding
+
+    return binding.get_host_cpu_name() + binding.get_host_cpu_features().flatten()
+
+
+def _publish(product: Path, kept: Path) -> None:
+    """Put a file in the cache so that other processes see all of it or nothing."""
+    kept.parent.mkdir(exist_ok=True)
+    shutil.copy(product, kept.with_name("partial")).replace(kept)
+
+
+class _QuietModel(cmdstanpy.CmdStanModel):
+    """A model that samples in silence: our diagnostics say what matters."""
+
+    def sample(self, *args: Any, **options: Any) -> cmdstanpy.CmdStanMCMC:
+        with cmdstanpy.disable_logging():
+            return super().sample(*args, **{"show_progress": False, **options})
+
+    @functools.cache  # noqa: B019 (models live as long as the process)
+    def exe_info(self) -> dict[str, str]:
+        # CmdStanPy would start the executable to ask again before every run.
+        try:
+            return super().exe_info()
+        except RuntimeError as error:
+            raise ToolchainError(
+                f"Cannot start {self.exe_file}. Delete it to have it rebuilt, or set "
+                f"CONSENSUS_CACHE to a folder where programs may run.\n{error}"
+            ) from error
+
+
+@functools.cache
+def _load(executable: Path) -> cmdstanpy.CmdStanModel:
+    with cmdstanpy.disable_logging():
+        model = _QuietModel(exe_file=executable)
+    model.exe_info()  # the constructor only logs a failure to start
+    return model

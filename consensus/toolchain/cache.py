@@ -1,0 +1,43 @@
+"""The user's cache folder, which several processes may share."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from consensus.errors import ToolchainError
+
+log = logging.getLogger(__name__)
+
+
+def cache_folder() -> Path:
+    """Return the folder that `CONSENSUS_CACHE` names, or else the platform's usual."""
+    default = platformdirs.user_cache_dir("consensus", appauthor=False)
+    return Path(os.environ.get("CONSENSUS_CACHE") or default).expanduser().resolve()
+
+
+@contextmanager
+def exclusively(job: str) -> Iterator[None]:
+    """Be the only process that does a job, such as "building", in the cache."""
+    # Imported here because it is slow to load, and a cache hit takes no lock.
+    from filelock import FileLock, Timeout
+
+    folder = cache_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / f"{job}.lock")
+        try:
+            held = lock.acquire(blocking=False)
+        except Timeout:
+            log.info("Waiting for another process to finish %s.", job)
+            held = lock.acquire()
+        with held:
+            yield
+    except OSError as error:
+        raise ToolchainError(
+            f"Cannot use the cache {folder}: {error}. Set CONSENSUS_CACHE to a "
+            "folder that you can write to, with 2 GB free."
+        ) from error

@@ -1,0 +1,79 @@
+"""Installing conda-forge's CmdStan, which brings its own compiler and make."""
+
+import asyncio
+import logging
+import shutil
+import threading
+from collections.abc import Coroutine
+from pathlib import Path
+
+import rattler
+
+from consensus.errors import ToolchainError
+from consensus.progress import progress_bar
+
+CHANNEL = "conda-forge"
+
+log = logging.getLogger(__name__)
+
+
+def install(version: str, prefix: Path) -> None:
+    """Install a version of CmdStan as a conda environment, replacing what is there."""
+    # Downloads outlive a failure, so that the next try goes on from there.
+    downloads = prefix.with_name("downloads")
+    shutil.rmtree(prefix, ignore_errors=True)
+    log.info("Looking up CmdStan %s on %s.", version, CHANNEL)
+    try:
+        _run_in_thread(_install(version, prefix, downloads))
+    except Exception as error:  # rattler's errors have no base class of their own
+        reason = str(error).strip().partition("\n")[0]
+        raise ToolchainError(
+            f"Could not install CmdStan from {CHANNEL} ({reason}). Check the network "
+            "and that 2 GB of disk are free, then try again; or set CMDSTAN to an "
+            'installed CmdStan; or use the method "gibbs", which needs none.'
+        ) from error
+    shutil.rmtree(downloads, ignore_errors=True)
+
+
+async def _install(version: str, prefix: Path, downloads: Path) -> None:
+    packages = await rattler.solve(
+        [CHANNEL],
+        [f"cmdstan {version}.*"],
+        gateway=rattler.Gateway(cache_dir=downloads / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    log.info(
+        "Downloading CmdStan and a C++ compiler (%.0f MB; about 1.1 GB unpacked) "
+        "into %s. This happens once.",
+        sum(package.size or 0 for package in packages) / 1e6,
+        prefix,
+    )
+    with progress_bar("Installing CmdStan", len(packages)) as bar:
+
+        class Reporter(rattler.InstallerReporter):
+            def on_link_complete(self, index: int) -> None:
+                bar.update()
+
+        await rattler.install(
+            packages,
+            prefix,
+            cache_dir=downloads / "packages",
+            show_progress=False,
+            reporter=Reporter(),
+        )
+
+
+def _run_in_thread(work: Coroutine) -> None:
+    """Run a coroutine to its end or Ctrl-C; a notebook's own loop is already busy."""
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    result = asyncio.run_coroutine_threadsafe(work, loop)
+    try:
+        result.result()
+    finally:
+        result.cancel()
+        asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop).result()
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
