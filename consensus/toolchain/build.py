@@ -13,7 +13,6 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cmdstanpy
 
@@ -22,6 +21,7 @@ from consensus.progress import progress_bar
 from consensus.resources import STAN
 from consensus.toolchain.cache import cache_folder, exclusively
 from consensus.toolchain.cmdstan import EXE, CmdStan, find_or_install
+from consensus.toolchain.model import load
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ def programs(*names: str | Path, tuned: bool = True) -> list[cmdstanpy.CmdStanMo
     if sys.platform == "win32" and builder.cmdstan.conda_compiler:
         # There an executable cannot record where its libraries are.
         os.environ.setdefault("STAN_TBB", str(builder.cmdstan.home.parent))
-    return [_load(executable) for executable in executables]
+    return [load(executable) for executable in executables]
 
 
 @dataclass(frozen=True)
@@ -167,6 +167,7 @@ class Builder:
                 stderr=stream,
             ) as make,
         ):
+            bar.dynamic_miniters = False  # or the clock would stop between targets
             try:
                 while _still_running(make):
                     bar.update(sum(target.exists() for target in targets) - bar.n)
@@ -215,31 +216,6 @@ def _processor() -> str:
 def _publish(product: Path, kept: Path) -> None:
     """Put a file in the cache so that other processes see all of it or nothing."""
     kept.parent.mkdir(exist_ok=True)
-    shutil.copy(product, kept.with_name("partial")).replace(kept)
-
-
-class _QuietModel(cmdstanpy.CmdStanModel):
-    """A model that samples in silence: our diagnostics say what matters."""
-
-    def sample(self, *args: Any, **options: Any) -> cmdstanpy.CmdStanMCMC:
-        with cmdstanpy.disable_logging():
-            return super().sample(*args, **{"show_progress": False, **options})
-
-    @functools.cache  # noqa: B019 (models live as long as the process)
-    def exe_info(self) -> dict[str, str]:
-        # CmdStanPy would start the executable to ask again before every run.
-        try:
-            return super().exe_info()
-        except RuntimeError as error:
-            raise ToolchainError(
-                f"Cannot start {self.exe_file}. Delete it to have it rebuilt, or set "
-                f"CONSENSUS_CACHE to a folder where programs may run.\n{error}"
-            ) from error
-
-
-@functools.cache
-def _load(executable: Path) -> cmdstanpy.CmdStanModel:
-    with cmdstanpy.disable_logging():
-        model = _QuietModel(exe_file=executable)
-    model.exe_info()  # the constructor only logs a failure to start
-    return model
+    partial = kept.with_name("partial")
+    shutil.copy(product, partial)
+    partial.replace(kept)

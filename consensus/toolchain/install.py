@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import shutil
 import threading
 from collections.abc import Coroutine
@@ -32,7 +33,15 @@ def install(version: str, prefix: Path) -> None:
             "and that 2 GB of disk are free, then try again; or set CMDSTAN to an "
             'installed CmdStan; or use the method "gibbs", which needs none.'
         ) from error
+    _escape_spaces_for_gcc(prefix)
     shutil.rmtree(downloads, ignore_errors=True)
+
+
+def _escape_spaces_for_gcc(prefix: Path) -> None:
+    """Mend the link command in GCC's settings, where conda puts the path unquoted."""
+    path = os.fsencode(prefix)
+    for specs in prefix.glob("lib/gcc/*/*/specs"):
+        specs.write_bytes(specs.read_bytes().replace(path, path.replace(b" ", rb"\ ")))
 
 
 async def _install(version: str, prefix: Path, downloads: Path) -> None:
@@ -59,7 +68,7 @@ async def _install(version: str, prefix: Path, downloads: Path) -> None:
             prefix,
             cache_dir=downloads / "packages",
             show_progress=False,
-            reporter=Reporter(),
+            reporter=Reporter(),  # type: ignore[abstract]
         )
 
 
