@@ -1,0 +1,22 @@
+"""`consensus convert`: print the ratings as they were read."""
+
+import argparse
+import sys
+
+from consensus.cli.reading import add_reading_arguments, reading_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the file and the reading options."""
+    add_reading_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    """Print item, rater and rating as CSV, with pattern counts expanded to items."""
+    from consensus.readers import read
+    from consensus.readers.counts import expand
+    from consensus.spreadsheet import write_csv
+
+    ratings = read(args.file, **reading_options(args))
+    for number, part in enumerate(expand(ratings)):
+        write_csv(part, sys.stdout, index=False, header=number == 0)

@@ -1,0 +1,84 @@
+"""The options of every command that reads a file of ratings."""
+
+import argparse
+import csv
+import re
+from typing import Any
+
+
+def _names(text: str) -> list[str]:
+    """Split at commas; as in a CSV file, double quotes protect one."""
+    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True))]
+
+
+def _classes(text: str) -> list[str] | list[int]:
+    names = _names(text)
+    if all(re.fullmatch(r"0|-?[1-9][0-9]*", name) for name in names):
+        return [int(name) for name in names]
+    return names
+
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "gold": {"metavar": "FILE", "help": "items whose class is known: item,truth"},
+    "item": {"metavar": "COLUMN", "help": "the column that names the item"},
+    "rater": {"metavar": "COLUMN", "help": "the column that names the rater"},
+    "rating": {"metavar": "COLUMN", "help": "the column that holds the rating"},
+    "raters": {
+        "metavar": "A,B,...",
+        "type": _names,
+        "help": "the rater columns of a wide table; 'reader_*' matches several, "
+        "and a_retest=a gives a column to rater a",
+    },
+    "gold_column": {"metavar": "COLUMN", "help": "the column of known classes"},
+    "group": {
+        "metavar": "COLUMN",
+        "help": "the column that sorts items into groups, each with its own prevalence",
+    },
+    "classes": {
+        "metavar": "A,B,...",
+        "type": _classes,
+        "help": "the true classes, in order (default: the answers given)",
+    },
+    "missing": {
+        "metavar": "A,B,...",
+        "type": _names,
+        "action": "extend",
+        "help": "answers that mean no rating, such as NA,-99",
+    },
+    "layout": {
+        "metavar": "NAME",
+        "help": "long, wide, counts, mace, pyanno, label-studio or mturk "
+        "(default: told from the file)",
+    },
+    "question": {"metavar": "NAME", "help": "the question to read, of several"},
+    "sheet": {"metavar": "NAME", "help": "the sheet to read, of several"},
+    "repeats": {
+        "choices": ["all", "first", "last"],
+        "help": "which of a rater's ratings of one item to keep (default: all)",
+    },
+    "keep_rejected": {
+        "action": "store_true",
+        "default": None,
+        "help": "read work that a reviewer rejected, too",
+    },
+}
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add FILE, and the options that say how to read it."""
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        help="the ratings: CSV, TSV, Excel, Parquet, JSON or JSON Lines",
+    )
+    group = parser.add_argument_group("reading")
+    for name, settings in _OPTIONS.items():
+        group.add_argument(f"--{name.replace('_', '-')}", **settings)
+    # By itself argparse takes -99 for a value, but -1,0,1 for an unknown option.
+    parser._negative_number_matcher = re.compile(r"-\.?\d|-,")
+
+
+def reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the keyword arguments of `consensus.read` that the user gave."""
+    options = {name: getattr(args, name) for name in _OPTIONS}
+    return {name: value for name, value in options.items() if value is not None}

@@ -1,0 +1,124 @@
+"""Columns as codes and distinct values, so that each value is cleaned only once."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from consensus.spreadsheet import restore
+
+MISSING = -1
+_INTEGER = r"^(0|-?[1-9]\d{0,17})$"
+_NUMBER = r"^-?(\d+\.?\d*|\.\d+)$"
+
+
+@dataclass(frozen=True)
+class Column:
+    """Cells, as positions in `values`; `MISSING` stands for an empty one."""
+
+    codes: np.ndarray
+    values: pd.Index
+    # Numbered by position, so that a value in no use still holds its place.
+    positional: bool = False
+
+    @classmethod
+    def of(cls, cells: pd.Series | pd.Index | np.ndarray) -> "Column":
+        """Encode cells, with values in order of first appearance."""
+        try:
+            codes, values = pd.factorize(cells)
+        except (TypeError, pa.ArrowNotImplementedError):  # Lists cannot be hashed.
+            codes, values = pd.factorize(pd.Series(list(cells)).map(_hashable))
+        if values.dtype != "str":
+            values = pd.Index(np.asarray(values), tupleize_cols=False).infer_objects()
+        return cls(codes.astype(np.int32), pd.Index(values))
+
+    def take(self, cells: np.ndarray | slice) -> "Column":
+        """Select cells by position or mask."""
+        return replace(self, codes=self.codes[cells])
+
+    def recoded(self, codes: np.ndarray, values: pd.Index) -> "Column":
+        """Give each value a new code, or `MISSING`."""
+        lookup = np.append(codes, MISSING).astype(np.int32)
+        return replace(self, codes=lookup[self.codes], values=values)
+
+    def renamed(self, names: pd.Index) -> "Column":
+        """Give each value a new name, or none; values of one name are merged."""
+        merged = Column.of(names)
+        return self.recoded(merged.codes, merged.values)
+
+    def selected(self, positions: np.ndarray) -> "Column":
+        """Keep these values, in this order."""
+        codes = np.full(len(self.values), MISSING)
+        codes[positions] = np.arange(len(positions))
+        return self.recoded(codes, self.values[positions])
+
+    def frequencies(self) -> np.ndarray:
+        """Count the cells that hold each value."""
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    def first(self, value: int) -> int:
+        """Find the first cell that holds the value at this position."""
+        return int(np.argmax(self.codes == value))
+
+
+def as_text(value: Any) -> str:
+    """Spell a value as a CSV file would, but a whole number without its ".0"."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def identifiers(cells: pd.Series | pd.Index | np.ndarray, from_file: bool) -> Column:
+    """Encode names, without stray spaces; `007` and `7` stay apart."""
+    column = Column.of(cells)
+    values = column.values
+    if values.dtype.kind == "f" and ((values % 1 == 0) & (abs(values) < 2**63)).all():
+        return replace(column, values=values.astype(np.int64))
+    if values.dtype.kind in ("iu" if from_file else "iufbMm"):
+        return column
+    if values.dtype != "str":
+        column = column.renamed(pd.Index(list(map(as_text, values)), dtype=str))
+    text = pa.array(column.values)
+    clean = pc.utf8_trim_whitespace(restore(text) if from_file else text)
+    if not clean.equals(text) or pc.min(pc.binary_length(clean)).as_py() == 0:
+        names = pd.Index(clean, dtype=str)
+        column = column.renamed(names.where(names != ""))
+    return column
+
+
+def with_integers(names: pd.Index) -> pd.Index:
+    """Turn names from a file into integers, if every one is written as one."""
+    if names.dtype != "str":
+        return names
+    text = pa.array(names)
+    if pc.all(pc.match_substring_regex(text, _INTEGER)).as_py():
+        return pd.Index(text.cast(pa.int64()).to_numpy())
+    return names
+
+
+def natural_order(names: pd.Index) -> np.ndarray:
+    """Sort numbers by value, then words with "r2" before "r10"."""
+    if names.dtype.kind in "iufbMm":
+        return names.argsort()
+    # In Arrow, because a crowd can have hundreds of thousands of raters.
+    text = pa.array(names.astype(str))
+    padded = pc.replace_substring_regex(pc.utf8_lower(text), r"\d+", "0" * 11 + r"\0")
+    keys = {
+        "number": pc.if_else(pc.match_substring_regex(text, _NUMBER), text, None).cast(
+            pa.float64()
+        ),
+        "words": pc.replace_substring_regex(padded, r"0*(\d{12,})", r"\1"),
+        "text": text,
+    }
+    order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys])
+    return order.to_numpy().astype(np.intp)
+
+
+def _hashable(cell: Any) -> Any:
+    if isinstance(cell, np.ndarray | set):
+        cell = np.asarray(list(cell)).tolist()
+    return json.dumps(cell, default=str) if isinstance(cell, list | dict) else cell

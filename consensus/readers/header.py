@@ -1,0 +1,161 @@
+"""Find the header of a grid: below any title, or nowhere."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from consensus.errors import InputError
+from consensus.readers.options import Options
+from consensus.readers.spelling import folded
+from consensus.readers.table import Table
+from consensus.readers.vocabulary import NAMES, plain
+from consensus.readers.wording import counted, listed, quoted
+from consensus.spreadsheet import restore
+
+_TITLE_ROWS, _SAMPLE_ROWS = 30, 200
+
+
+class _Top:
+    """The first rows of a grid. Answers recur further down, and names do not."""
+
+    def __init__(self, grid: Table, options: Options) -> None:
+        cells = grid.frame.head(_SAMPLE_ROWS).to_numpy().tolist()
+        self.rows = [[cell.strip() for cell in row] for row in cells]
+        self.filled = [list(filter(None, row)) for row in self.rows]
+        keys = {cell: folded(cell) for row in self.filled for cell in set(row)}
+        self.keys = [[keys[cell] for cell in row] for row in self.filled]
+        self.rows_with = Counter(key for row in self.keys for key in set(row))
+        given = (plain(name) for name in options.columns if not name.isdigit())
+        self.known = NAMES | set(filter(None, given))
+
+    def recurring(self, row: int) -> list[bool]:
+        """For each filled cell, whether a row that is no copy of this holds it too."""
+        keys = self.keys[row]
+        # Files joined end to end repeat their header, but so do raters who agree.
+        named = any(plain(cell) in self.known for cell in self.filled[row])
+        copies = self.keys.count(keys) if named and len(set(keys)) == len(keys) else 1
+        return [self.rows_with[key] > copies for key in keys]
+
+    def known_names(self, row: int) -> int:
+        """Count the cells that read as the usual name of a column."""
+        cells = zip(self.filled[row], self.recurring(row), strict=True)
+        return sum(plain(cell) in self.known and not again for cell, again in cells)
+
+    def reads_as_names(self, row: int) -> bool:
+        """Whether most cells are words found nowhere else."""
+        cells = zip(self.keys[row], self.recurring(row), strict=True)
+        novel = sum(isinstance(key, str) and not again for key, again in cells)
+        return novel * 3 > len(self.keys[row]) * 2
+
+    def start(self) -> int:
+        """Find the first row of the table proper."""
+        rows = [row for row, cells in enumerate(self.filled[:_TITLE_ROWS]) if cells]
+        rows = [
+            row for row in rows if len(self.filled[row]) > 1 or any(self.recurring(row))
+        ] or rows
+        best = rows[0] if rows else 0
+        for row in rows[1:]:
+            wider = len(self.filled[row]) > len(self.filled[best])
+            names, names_above = self.known_names(row), self.known_names(best)
+            if names > max(names_above, 0 if wider else 1) or (
+                wider and names_above < 2 and self.reads_as_names(row)
+            ):
+                best = row
+        return best
+
+    def is_header(self, row: int) -> bool | None:
+        """Whether a row names the columns; None if it could as well be ratings."""
+        if self.known_names(row):
+            return True
+        keys, recurring = self.keys[row], self.recurring(row)
+        distinct = len(set(keys)) == len(keys)
+        if distinct and _counts_up(keys) and all(self.rows[row][1 : len(keys)]):
+            return None if all(recurring) else True
+        # The first cell may be an item's id, which no other row holds.
+        answers = recurring[1:] or recurring
+        if not any(recurring) and distinct:
+            return not any(isinstance(key, float) and key % 1 for key in keys)
+        return False if sum(answers) * 2 >= len(answers) else None
+
+
+def with_header(grid: Table, options: Options) -> Table:
+    """Name the columns of a grid after its header, or number them if it has none."""
+    if options.layout in ("mace", "pyanno"):
+        return numbered(grid)
+    top = _Top(grid, options)
+    if not any(top.filled):
+        raise InputError("the file is empty")
+    start = top.start()
+    headed = top.is_header(start)
+    if headed is None and options.layout is None:
+        raise InputError(
+            f"{grid.place(start)} ({listed(top.filled[start], 5)}) could be a header "
+            "or ratings: give --layout wide if it is a header, --layout mace if not"
+        )
+    if headed is None:
+        headed = options.layout != "long"
+    titles = [row for row in range(start) if top.filled[row]]
+    if titles:
+        note = (
+            f"Passed over {counted(len(titles), 'row')} above the table, "
+            f"starting {quoted(top.filled[titles[0]][0])}."
+        )
+        grid = replace(grid, notes=(*grid.notes, note))
+    if headed:
+        return below(grid, start)
+    return numbered(replace(grid, frame=grid.frame.iloc[start if titles else 0 :]))
+
+
+def gold_header(grid: Table, items: pd.Index) -> Table:
+    """Name the columns of a gold file, unless it begins with one of the items."""
+    top = _Top(grid, Options())
+    if not any(top.filled):
+        raise InputError("the file is empty")
+    start = top.start()
+    begins_with_item = top.filled[start][0] in items.astype(str)
+    if not top.known_names(start) and (begins_with_item or any(top.recurring(start))):
+        return numbered(replace(grid, frame=grid.frame.iloc[start:]))
+    return below(grid, start)
+
+
+def below(grid: Table, row: int) -> Table:
+    """Make a table of what lies below a header row."""
+    header, frame = grid.frame.iloc[row].tolist(), grid.frame.iloc[row + 1 :]
+    names = [name.strip() for name in restore(pa.array(header)).to_pylist()]
+    first = next(column for column, name in enumerate(names) if name)
+    suspects = frame[frame.iloc[:, first].str.endswith(header[first])]
+    if len(suspects):  # Files joined end to end repeat their header.
+        repeated = (suspects.iloc[:, first + 1 :] == header[first + 1 :]).all(axis=1)
+        frame = frame.drop(suspects.index[repeated])
+    used = [i for i, name in enumerate(names) if name or _filled(frame[i]).any()]
+    if not names[used[-1]]:
+        cells = frame[used[-1]][_filled(frame[used[-1]])]
+        raise InputError(
+            f"row {cells.index[0]} has {quoted(cells.iloc[0])} beyond the header's "
+            "last column: name that column, or quote a cell that holds the separator"
+        )
+    frame = frame[used].set_axis([names[i] for i in used], axis=1)
+    return replace(grid, frame=frame, headed=True)
+
+
+def numbered(grid: Table) -> Table:
+    """Number the columns from 1, dropping empty ones at the right."""
+    frame = grid.frame
+    while frame.shape[1] and not _filled(frame.iloc[:, -1]).any():
+        frame = frame.iloc[:, :-1]
+    return replace(grid, frame=frame.set_axis(range(1, frame.shape[1] + 1), axis=1))
+
+
+def _filled(cells: pd.Series) -> pd.Series:
+    return cells.str.strip() != ""
+
+
+def _counts_up(keys: list[str | float]) -> bool:
+    """Whether cells run 1, 2, 3 or a, b, c, as the names of raters may."""
+    places = [ord(k) if isinstance(k, str) and len(k) == 1 else k for k in keys]
+    if len(places) < 2 or any(isinstance(place, str) for place in places):
+        return False
+    return bool((np.diff(np.array(places)) == 1).all())

@@ -1,0 +1,219 @@
+"""From answers as they were written to classes and categories."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from consensus.errors import InputError
+from consensus.readers.answers import Answers
+from consensus.readers.columns import (
+    MISSING,
+    Column,
+    as_text,
+    natural_order,
+    with_integers,
+)
+from consensus.readers.spelling import NOT_AVAILABLE, choices, folded
+from consensus.readers.vocabulary import is_notes
+from consensus.readers.wording import listed, quoted
+
+MOST_CATEGORIES = 200
+MOST_CONFUSION_ENTRIES = 50_000_000
+_MOST_SPELLINGS = 20 * MOST_CATEGORIES
+
+
+class Names:
+    """Finds an answer among names: exactly, or else in another spelling."""
+
+    def __init__(self, names: Iterable) -> None:
+        self._exact: dict[str, int] = {}
+        self._folded: dict[str | float, list[int]] = defaultdict(list)
+        for position, name in enumerate(names):
+            self._exact[as_text(name)] = position
+            self._folded[folded(name)].append(position)
+
+    def find(self, answer: Any) -> int:
+        """Return the position of the name that an answer means, or `MISSING`."""
+        if as_text(answer) in self._exact:
+            return self._exact[as_text(answer)]
+        alike = self._folded.get(folded(answer), [MISSING])
+        if len(alike) > 1:
+            raise InputError(
+                f"{quoted(answer)} could be more than one of the classes: "
+                "spell it as one of them, or add it to --classes"
+            )
+        return alike[0]
+
+
+def check_declared(classes: list) -> None:
+    """Refuse a list of classes that no model could have."""
+    names = pd.Index([as_text(name).strip() for name in classes])
+    for name in names[names.duplicated()]:
+        raise InputError(f"--classes lists {quoted(name)} twice")
+    if "" in names or any(pd.isna(name) is True for name in classes):
+        raise InputError("--classes lists a class with no name")
+    if not 2 <= len(names) <= MOST_CATEGORIES:
+        raise InputError(
+            f"--classes must list from 2 to {MOST_CATEGORIES} classes, "
+            f"not {len(names):,}"
+        )
+
+
+def check_size(raters: int, classes: int, categories: int) -> None:
+    """Refuse a model whose confusion array would not fit in memory."""
+    if raters * classes * categories > MOST_CONFUSION_ENTRIES:
+        raise InputError(
+            f"{raters:,} raters, {classes} classes and {categories} possible ratings "
+            f"make a model of {raters * classes * categories:,} parameters, over the "
+            f"limit of {MOST_CONFUSION_ENTRIES:,}: check --rater, or merge rare classes"
+        )
+
+
+def single(
+    column: Column, used: np.ndarray, declared: list, place: Callable[[int], str]
+) -> Column:
+    """Unwrap answers exported as lists, and refuse a used one of several labels."""
+    if column.values.dtype != "str":
+        return column
+    values = column.values.tolist()
+    known, alone = {as_text(name) for name in declared}, set(map(folded, values))
+    alone |= set(map(folded, declared))
+    names = []
+    for position, value in enumerate(values):
+        labels = [value] if value in known else choices(value)
+        if len(labels) > 1 or (value not in known and _joins(value, alone, declared)):
+            for cell in np.flatnonzero((column.codes == position) & used):
+                raise InputError(
+                    f"{place(cell)} holds several labels, {quoted(value)}, but a "
+                    "rating is one: if this is one class, list it in --classes"
+                )
+        names.append(as_text(labels[0]).strip() or None if labels else None)
+    return column if names == values else column.renamed(pd.Index(names, dtype=str))
+
+
+def marks_of_missing(values: pd.Index, missing: list, declared: list) -> np.ndarray:
+    """Mark the values that mean no rating: those given, and NA beside numbers."""
+    keys = [folded(value) for value in values]
+    marks, classes = set(map(folded, missing)), set(map(folded, declared))
+    others = {*keys, *classes} - NOT_AVAILABLE - marks
+    numbers = [k for k in others if isinstance(k, float) or k in ("true", "false")]
+    if numbers and len(numbers) * 2 >= len(others):
+        marks |= NOT_AVAILABLE - classes
+    return np.array([key in marks for key in keys], bool)
+
+
+def refuse_too_many(answers: Answers, most: int = _MOST_SPELLINGS) -> None:
+    """Refuse more distinct answers than could be classes."""
+    values = answers.rating.values
+    if len(values) > most:
+        raise InputError(_too_many(answers, len(values)))
+
+
+def refuse_free_text(answers: Answers, rating: Column, declared: list) -> None:
+    """Refuse answers that hardly ever recur, as notes and measurements do not."""
+    classes, frequencies = Names(declared), rating.frequencies()
+    once = [v for v in rating.values[frequencies == 1] if classes.find(v) == MISSING]
+    sentences = sum(len(str(value).split()) > 2 for value in once)
+    named_so = is_notes(answers.table.names[answers.column[0]])
+    if len(once) * 2 > len(rating.codes) and (
+        len(once) > 20 or sentences > 3 or named_so
+    ):
+        place = answers.place_of(answers.rating.values.get_indexer([once[0]])[0])
+        raise InputError(
+            f"{place} holds {quoted(once[0])}, and most answers occur only once, as "
+            "free text does: name the ratings with --rating or --raters, or list the "
+            "classes with --classes"
+        )
+
+
+def categorise(
+    rating: Column, declared: list, from_file: bool
+) -> tuple[Column, pd.Index, list[str]]:
+    """Merge spellings, and put answers in order.
+
+    Returns
+    -------
+    rating : Column
+        The same cells, with the categories as values.
+    classes : Index
+    notes : list of str
+    """
+    frequencies, classes = rating.frequencies(), Names(declared)
+    values = rating.values.tolist()
+    found = np.array([classes.find(value) for value in values], int)
+    spellings = defaultdict(list)
+    for position in np.argsort(-frequencies, kind="stable"):
+        if frequencies[position] and found[position] == MISSING:
+            spellings[folded(values[position])].append(position)
+    groups = list(spellings.values())
+    others = pd.Index([_name([values[i] for i in group]) for group in groups])
+    others = with_integers(others) if from_file else others
+    order = natural_order(others)
+    first = len(declared) if (found[frequencies > 0] != MISSING).any() else 0
+    for code, group in enumerate(order, first):
+        found[groups[group]] = code
+    others = others[order]
+    categories = pd.Index([*declared[:first], *others])
+
+    merged = [
+        f"{quoted(value)} as {quoted(categories[code])}"
+        for value, code, frequency in zip(values, found, frequencies, strict=True)
+        if frequency and as_text(value) != as_text(categories[code])
+    ]
+    more = f" and {len(merged) - 5} more" if len(merged) > 5 else ""
+    notes = [f"Read {', '.join(merged[:5])}{more}."] if merged else []
+    if declared and len(others):
+        notes.append(f"Kept as answers that are not classes: {listed(others)}.")
+    for name in (name for name in others if folded(name) in NOT_AVAILABLE):
+        notes.append(f"Kept {quoted(name)} as an answer; --missing would leave it out.")
+    rating = replace(rating.recoded(found, categories), positional=False)
+    return rating, pd.Index(declared) if declared else categories, notes
+
+
+def check_categories(answers: Answers, categories: pd.Index, classes: pd.Index) -> None:
+    """Refuse too few classes, or too many answers."""
+    if len(categories) > MOST_CATEGORIES:
+        raise InputError(_too_many(answers, len(categories)))
+    if len(classes) < 2:
+        raise InputError(
+            f"every rating is {quoted(classes[0])}, but there must be at least two "
+            "classes: check --rating, or list them with --classes"
+        )
+
+
+def _too_many(answers: Answers, number: int) -> str:
+    last = len(answers.rating.values) - 1
+    return (
+        f"there are {number:,} different answers, such as "
+        f"{quoted(answers.rating.values[last])} in {answers.place_of(last)}, but at "
+        f"most {MOST_CATEGORIES} classes: if those are free text, ids or "
+        "measurements, name the ratings with --rating or --raters"
+    )
+
+
+def _joins(value: str, alone: set, declared: list) -> bool:
+    """Whether a value joins answers that are also given alone, as "cat;dog" does."""
+    parts = [part for part in re.split(r"[;|,#/+&\n]", value) if part.strip()]
+    if len(parts) < 2 or re.fullmatch(r"-?\d+,0+", value):
+        return False
+    if folded(value) in NOT_AVAILABLE or folded(value) in map(folded, declared):
+        return False
+    # A comma or slash is common within a name, so it takes more evidence.
+    enough = any if re.search(r"[;|]", value) else all
+    return enough(folded(part) in alone for part in parts)
+
+
+def _name(spellings: list) -> Any:
+    """Name a class after its commonest spelling, but "1.0" as "1"."""
+    name = spellings[0]
+    if isinstance(name, float) and name.is_integer():
+        return int(name)
+    key = folded(name)
+    if isinstance(name, str) and isinstance(key, float) and key.is_integer():
+        return name if name.isdigit() and len(spellings) == 1 else as_text(key)
+    return name

@@ -1,0 +1,144 @@
+"""Decide which answers are ratings, and account for all the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from consensus.errors import InputError
+from consensus.readers import labels
+from consensus.readers.answers import Answers
+from consensus.readers.columns import MISSING, Column, natural_order, with_integers
+from consensus.readers.options import Options, as_list
+from consensus.readers.wording import counted, listed
+
+
+@dataclass(frozen=True)
+class Sifted:
+    """The ratings that remain.
+
+    Attributes
+    ----------
+    item, rater, rating : Column
+        One cell for each rating. Items and raters have their final names.
+    item_of_row : ndarray
+        For each row of the table, its position among the items, or `MISSING`.
+    left_out : list of str
+        How many answers, items and raters were left out, by reason.
+    notes : list of str
+        Anything else that the user should know.
+    """
+
+    item: Column
+    rater: Column
+    rating: Column
+    item_of_row: np.ndarray
+    left_out: list[str]
+    notes: list[str]
+
+
+def sift(answers: Answers, options: Options, numeric: bool = False) -> Sifted:
+    """Leave out unusable, missing and unwanted repeated answers."""
+    keep = np.ones(len(answers.row), bool)
+    left_out: list[str] = []
+
+    def leave_out(reason: str, mask: np.ndarray) -> None:
+        if number := np.count_nonzero(mask & keep):
+            left_out.append(f"{counted(number, 'answer')} {reason}")
+            keep[mask] = False
+
+    # Blank rows and footers were never answers, so they are not counted.
+    keep &= (answers.rater.codes != MISSING) | (answers.rating.codes != MISSING)
+    for reason, mask in answers.unusable.items():
+        leave_out(reason, mask)
+    rating, declared = answers.rating, as_list(options.classes)
+    if not numeric:
+        rating = labels.single(rating, keep, declared + options.missing, answers.place)
+    leave_out("empty", rating.codes == MISSING)
+    marks = labels.marks_of_missing(rating.values, options.missing, declared)
+    if marks.any():
+        reason = f"marked {listed(rating.values[marks])}"
+        leave_out(reason, np.append(marks, False)[rating.codes])
+    if not keep.any():
+        reasons = f" (left out: {', '.join(left_out)})" if left_out else ""
+        raise InputError(f"{answers.layout} holds no ratings{reasons}")
+
+    item = answers.item.take(answers.row)
+    for role, column in (("item", item), ("rater", answers.rater)):
+        for answer in np.flatnonzero((column.codes == MISSING) & keep):
+            raise InputError(
+                f"{answers.place(answer)} has a rating but no {role}: fill it in"
+            )
+    pairs = item.codes.astype(np.int64) * len(answers.rater.values)
+    pairs += answers.rater.codes
+    notes = []
+    if options.repeats != "all":
+        leave_out("repeated", _repeats(pairs, keep, answers.time, options.repeats))
+    elif repeats := _count_repeats(pairs[keep]):
+        notes.append(
+            f"Kept {counted(repeats, 'repeat')} of an item by the same rater; "
+            "--repeats first or last would not."
+        )
+    del pairs
+
+    kept = slice(None) if keep.all() else keep
+    from_file, unrated = answers.table.from_file, []
+    rated = _in_use(item.take(kept), "item", unrated, notes)
+    items = answers.item if rated is None else answers.item.selected(rated)
+    rater = answers.rater.take(kept)
+    active = _in_use(rater, "rater", unrated, notes)
+    rater = _typed(rater if active is None else rater.selected(active), from_file)
+    items = _typed(items, from_file)
+    return Sifted(
+        item=items.take(answers.row[kept]),
+        rater=rater.selected(natural_order(rater.values)),
+        rating=rating.take(kept),
+        item_of_row=items.codes,
+        left_out=left_out + unrated,
+        notes=notes + _alike_but_for_case(rater.values),
+    )
+
+
+def _count_repeats(pairs: np.ndarray) -> int:
+    pairs.sort()
+    return int(np.count_nonzero(pairs[1:] == pairs[:-1]))
+
+
+def _repeats(
+    pairs: np.ndarray, keep: np.ndarray, time: np.ndarray | None, which: str
+) -> np.ndarray:
+    """Mark all but the first, or the last, of each rater's ratings of an item."""
+    order = np.flatnonzero(keep)
+    if time is not None:
+        order = order[np.argsort(time[order], kind="stable")]
+    repeated = np.zeros(len(pairs), bool)
+    repeated[order] = pd.Index(pairs[order]).duplicated(keep=which)
+    return repeated
+
+
+def _in_use(
+    column: Column, noun: str, left_out: list[str], notes: list[str]
+) -> np.ndarray | None:
+    """Report the names with no ratings; return the others, unless all are to stay."""
+    used = np.zeros(len(column.values), bool)
+    used[column.codes] = True
+    if used.all():
+        return None
+    idle = column.values[~used]
+    remark = f"{counted(len(idle), noun)} with no ratings ({listed(idle, 5)})"
+    if column.positional:
+        notes.append(f"Kept {remark} in place.")
+        return None
+    left_out.append(remark)
+    return np.flatnonzero(used)
+
+
+def _typed(column: Column, from_file: bool) -> Column:
+    return Column(column.codes, with_integers(column.values)) if from_file else column
+
+
+def _alike_but_for_case(raters: pd.Index) -> list[str]:
+    if raters.dtype != "str" or (lower := raters.str.lower()).is_unique:
+        return []
+    alike = listed(raters[lower.duplicated(keep=False)])
+    return [f"Kept apart raters whose names differ only in case: {alike}."]
