@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from consensus.readers.columns import Column
+from consensus.readers.columns import Column, Position
 from consensus.readers.table import Table
 
 
@@ -47,10 +47,10 @@ class Answers:
     counts: np.ndarray | None = None
     time: np.ndarray | None = None
 
-    def place(self, answer: int) -> str:
+    def place(self, answer: Position) -> str:
         """Say where an answer is."""
         return self.table.place(self.row[answer], self.column[answer])
 
-    def place_of(self, value: int) -> str:
+    def place_of(self, value: Position) -> str:
         """Say where a value of `rating` is first given."""
         return self.place(self.rating.first(value))

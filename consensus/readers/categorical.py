@@ -142,6 +142,8 @@ def _from_source(source: Any, options: Options) -> tuple[Ratings, str, list[str]
         by_item |= {"group": group.codes, "groups": group.values}
     if answers.counts is not None:
         by_item["counts"] = _counts(answers.counts, kept.item_of_row, len(items))
+    if not (table.from_file or table.headed or declared) and -1 in classes:
+        notes.append("If -1 means no rating, pass missing=[-1].")
     ratings = Ratings.from_codes(
         kept.item.codes,
         kept.rater.codes,

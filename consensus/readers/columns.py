@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ import pyarrow.compute as pc
 from consensus.spreadsheet import restore
 
 MISSING = -1
+Position = int | np.integer
 _INTEGER = r"^(0|-?[1-9]\d{0,17})$"
+_WHOLE_OR_BLANK = r"^((0|-?[1-9]\d*)(\.0)?)?$"
 _NUMBER = r"^-?(\d+\.?\d*|\.\d+)$"
 
 
@@ -60,7 +63,7 @@ class Column:
         """Count the cells that hold each value."""
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
-    def first(self, value: int) -> int:
+    def first(self, value: Position) -> int:
         """Find the first cell that holds the value at this position."""
         return int(np.argmax(self.codes == value))
 
@@ -80,14 +83,22 @@ def identifiers(cells: pd.Series | pd.Index | np.ndarray, from_file: bool) -> Co
         return replace(column, values=values.astype(np.int64))
     if values.dtype.kind in ("iu" if from_file else "iufbMm"):
         return column
+    if values.dtype != "str" and not from_file:
+        own = pd.Index(list(map(_tidy, values)), dtype=object)
+        return _merged(column, own, own.astype(str))
     if values.dtype != "str":
         column = column.renamed(pd.Index(list(map(as_text, values)), dtype=str))
     text = pa.array(column.values)
     clean = pc.utf8_trim_whitespace(restore(text) if from_file else text)
+    if from_file and _written_as_floats(clean):
+        clean = pc.replace_substring(clean, ".0", "")
     if not clean.equals(text) or pc.min(pc.binary_length(clean)).as_py() == 0:
         names = pd.Index(clean, dtype=str)
         column = column.renamed(names.where(names != ""))
-    return column
+    if pc.all(pc.string_is_ascii(clean), min_count=0).as_py():
+        return column
+    # macOS stores an accent apart from its letter, and other systems do not.
+    return _merged(column, column.values, column.values.str.normalize("NFC"))
 
 
 def with_integers(names: pd.Index) -> pd.Index:
@@ -116,6 +127,26 @@ def natural_order(names: pd.Index) -> np.ndarray:
     }
     order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys])
     return order.to_numpy().astype(np.intp)
+
+
+def _tidy(value: Any) -> Any:
+    """Clean one value of a column of mixed types, leaving a number a number."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return int(value)
+    return value if isinstance(value, Number) else str(value).strip() or None
+
+
+def _merged(column: Column, names: pd.Index, keys: pd.Index) -> Column:
+    """Merge the values that have one key, under the first of their names."""
+    first = keys.notna() & ~keys.duplicated()
+    return column.recoded(Column.of(keys).codes, names[first].infer_objects())
+
+
+def _written_as_floats(text: pa.Array) -> bool:
+    """Whether all are integers and some end in ".0", as pandas writes beside a gap."""
+    if not pc.any(pc.ends_with(text, ".0")).as_py():
+        return False
+    return pc.all(pc.match_substring_regex(text, _WHOLE_OR_BLANK)).as_py()
 
 
 def _hashable(cell: Any) -> Any:

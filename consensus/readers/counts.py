@@ -34,6 +34,9 @@ def extract(table: Table, options: Options, numeric: bool = False) -> Answers:
     answers = wide.extract(table, options, numeric, count=column)
     if options.layout is None:
         _refuse_items(answers, column, options)
+    if answers.item.frequencies().max(initial=0) > 1:
+        again = answers.item.values[answers.item.frequencies().argmax()]
+        raise InputError(f"the pattern {quoted(again)} has several rows: rename one")
     counts = _counts(answers.table, column, answers.row)
     return replace(
         answers,
@@ -67,14 +70,17 @@ def expand(ratings: Ratings) -> Iterator[pd.DataFrame]:
     if "count" not in frame:
         yield frame
         return
-    first = 1
-    for _, pattern in frame.groupby(ratings.item):
-        end = first + pattern["count"].iloc[0]
-        for start in range(first, end, _ITEMS_AT_ONCE):
-            items = np.arange(start, min(start + _ITEMS_AT_ONCE, end))
-            part = pattern.iloc[np.tile(np.arange(len(pattern)), len(items))]
-            yield part.drop(columns="count").assign(item=items.repeat(len(pattern)))
-        first = end
+    frame = frame.drop(columns="count").iloc[np.argsort(ratings.item, kind="stable")]
+    sizes = np.bincount(ratings.item, minlength=len(ratings.items))
+    last_row, last_item = sizes.cumsum(), ratings.counts.cumsum()
+    for start in range(0, ratings.n_items, _ITEMS_AT_ONCE):
+        items = np.arange(start, min(start + _ITEMS_AT_ONCE, ratings.n_items)) + 1
+        pattern = np.searchsorted(last_item, items)
+        size = sizes[pattern]
+        rows = np.arange(size.sum()) + np.repeat(
+            last_row[pattern] - size.cumsum(), size
+        )
+        yield frame.iloc[rows].assign(item=items.repeat(size))
 
 
 def _counts(table: Table, column: int, answered: np.ndarray) -> np.ndarray:

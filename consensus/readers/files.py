@@ -26,6 +26,8 @@ def load(path: Path, sheet: str | None = None, tokens: bool = False) -> Table | 
     With `tokens`, spaces and commas both separate cells, as in pyAnno's files.
     """
     content = _content(path)
+    if not content or content.isspace():
+        raise InputError("the file is empty")
     if content.startswith(_EXCEL):
         return _grid(read_sheet(content, sheet))
     if sheet is not None:
@@ -33,21 +35,44 @@ def load(path: Path, sheet: str | None = None, tokens: bool = False) -> Table | 
     if content.startswith(_PARQUET):
         return _parquet(content)
     text, notes = _decode(content)
-    if _JSON.match(text):
+    if _JSON.match(text) or {".json", ".jsonl"} & set(path.suffixes):
         return _records(text)
     return _grid(split_tokens(text) if tokens else split_cells(text), notes)
 
 
 def tabulate(records: list) -> Table:
     """Lay out JSON records as rows; a nested field is named like ``meta.worker``."""
+    if len(records) == 1 and isinstance(records[0], dict):
+        records = _inner_records(records[0])
     if all(isinstance(record, list) for record in records):
         return _grid(pd.DataFrame(records, dtype=str).fillna(""))
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InputError(f"record {number} is not a JSON object")
+        for name, value in record.items():
+            # Label Studio's several choices must not pass for a field of their own.
+            if isinstance(value, dict) and "choices" in value:
+                record[name] = value["choices"]
+    if len(records) == 1 and all(
+        isinstance(v, dict | list) for v in records[0].values()
+    ):
+        raise InputError(
+            "the JSON is one nested object: save it as an array of records, "
+            "or as JSON Lines"
+        )
     frame = pd.json_normalize(records)
     frame.index += 1
     return Table(frame, from_file=True, row_noun="record")
+
+
+def _inner_records(record: dict) -> list:
+    """Open a wrapper such as ``{"data": [...]}``."""
+    lists = [
+        value
+        for value in record.values()
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+    ]
+    return lists[0] if len(lists) == 1 else [record]
 
 
 def _content(path: Path) -> bytes:
@@ -67,8 +92,11 @@ def _decode(content: bytes) -> tuple[str, tuple[str, ...]]:
 
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    if "\0" in text:
-        raise InputError("not text, Excel or Parquet: save it as CSV in UTF-8")
+    if "\0" in text or decoded.contains_replacement_characters:
+        raise InputError(
+            "holds bytes that are not text, nor is it Excel or Parquet: "
+            "save it as CSV in UTF-8"
+        )
     return text, () if "utf" in encoding else (f"Read the text as {encoding}.",)
 
 

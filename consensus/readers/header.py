@@ -95,8 +95,8 @@ def with_header(grid: Table, options: Options) -> Table:
             f"{grid.place(start)} ({listed(top.filled[start], 5)}) could be a header "
             "or ratings: give --layout wide if it is a header, --layout mace if not"
         )
-    if headed is None:
-        headed = options.layout != "long"
+    if options.layout == "long" and not top.known_names(start):
+        headed = bool(headed) and top.reads_as_names(start)
     titles = [row for row in range(start) if top.filled[row]]
     if titles:
         note = (
@@ -104,7 +104,7 @@ def with_header(grid: Table, options: Options) -> Table:
             f"starting {quoted(top.filled[titles[0]][0])}."
         )
         grid = replace(grid, notes=(*grid.notes, note))
-    if headed:
+    if headed or headed is None:
         return below(grid, start)
     return numbered(replace(grid, frame=grid.frame.iloc[start if titles else 0 :]))
 

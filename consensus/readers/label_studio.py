@@ -12,7 +12,7 @@ from consensus.readers import long
 from consensus.readers.answers import Answers
 from consensus.readers.options import Options
 from consensus.readers.table import Table
-from consensus.readers.vocabulary import is_notes
+from consensus.readers.vocabulary import is_notes, squeezed
 from consensus.readers.wording import listed, quoted
 
 _LAYOUT = "a Label Studio export"
@@ -33,7 +33,7 @@ def recognises_tasks(records: list) -> bool:
 
 def recognises(table: Table) -> bool:
     """Whether a table is the flat export."""
-    return set(table.names) >= _FLAT_COLUMNS
+    return set(map(squeezed, table.names)) >= set(map(squeezed, _FLAT_COLUMNS))
 
 
 def extract_tasks(tasks: list, options: Options) -> Answers:
@@ -64,6 +64,7 @@ def extract_tasks(tasks: list, options: Options) -> Answers:
 
 def extract(table: Table, options: Options) -> Answers:
     """Read the flat export, which marks neither gold nor rejected work."""
+    table = table.respelled(_BOOKKEEPING)
     if not {"id", "annotator"} <= set(table.names):
         raise InputError(f"{_LAYOUT} has the columns 'id' and 'annotator'")
     question = options.question or options.rating

@@ -14,6 +14,7 @@ from consensus.readers.answers import Answers
 from consensus.readers.columns import (
     MISSING,
     Column,
+    Position,
     as_text,
     natural_order,
     with_integers,
@@ -24,7 +25,7 @@ from consensus.readers.wording import listed, quoted
 
 MOST_CATEGORIES = 200
 MOST_CONFUSION_ENTRIES = 50_000_000
-_MOST_SPELLINGS = 20 * MOST_CATEGORIES
+MOST_SPELLINGS = 20 * MOST_CATEGORIES
 
 
 class Names:
@@ -75,31 +76,37 @@ def check_size(raters: int, classes: int, categories: int) -> None:
 
 
 def single(
-    column: Column, used: np.ndarray, declared: list, place: Callable[[int], str]
+    column: Column, used: np.ndarray, declared: list, place: Callable[[Position], str]
 ) -> Column:
     """Unwrap answers exported as lists, and refuse a used one of several labels."""
-    if column.values.dtype != "str":
+    if column.values.dtype.kind != "O":
         return column
     values = column.values.tolist()
     known, alone = {as_text(name) for name in declared}, set(map(folded, values))
     alone |= set(map(folded, declared))
     names = []
     for position, value in enumerate(values):
-        labels = [value] if value in known else choices(value)
-        if len(labels) > 1 or (value not in known and _joins(value, alone, declared)):
+        if value in known or not isinstance(value, str):
+            names.append(value)
+            continue
+        labels = choices(value)
+        if len(labels) > 1 or _joins(value, alone, declared):
             for cell in np.flatnonzero((column.codes == position) & used):
                 raise InputError(
                     f"{place(cell)} holds several labels, {quoted(value)}, but a "
                     "rating is one: if this is one class, list it in --classes"
                 )
-        names.append(as_text(labels[0]).strip() or None if labels else None)
-    return column if names == values else column.renamed(pd.Index(names, dtype=str))
+        label = labels[0] if labels else None
+        names.append(None if label is None else as_text(label).strip() or None)
+    return column if names == values else column.renamed(pd.Index(names, dtype=object))
 
 
 def marks_of_missing(values: pd.Index, missing: list, declared: list) -> np.ndarray:
     """Mark the values that mean no rating: those given, and NA beside numbers."""
-    keys = [folded(value) for value in values]
     marks, classes = set(map(folded, missing)), set(map(folded, declared))
+    if values.dtype.kind in "iuf":  # Measurements are too many to spell one by one.
+        return np.isin(values, [mark for mark in marks if isinstance(mark, float)])
+    keys = [folded(value) for value in values]
     others = {*keys, *classes} - NOT_AVAILABLE - marks
     numbers = [k for k in others if isinstance(k, float) or k in ("true", "false")]
     if numbers and len(numbers) * 2 >= len(others):
@@ -107,10 +114,10 @@ def marks_of_missing(values: pd.Index, missing: list, declared: list) -> np.ndar
     return np.array([key in marks for key in keys], bool)
 
 
-def refuse_too_many(answers: Answers, most: int = _MOST_SPELLINGS) -> None:
+def refuse_too_many(answers: Answers) -> None:
     """Refuse more distinct answers than could be classes."""
     values = answers.rating.values
-    if len(values) > most:
+    if len(values) > MOST_SPELLINGS:
         raise InputError(_too_many(answers, len(values)))
 
 
@@ -169,8 +176,8 @@ def categorise(
     notes = [f"Read {', '.join(merged[:5])}{more}."] if merged else []
     if declared and len(others):
         notes.append(f"Kept as answers that are not classes: {listed(others)}.")
-    for name in (name for name in others if folded(name) in NOT_AVAILABLE):
-        notes.append(f"Kept {quoted(name)} as an answer; --missing would leave it out.")
+    if doubtful := _doubtful(others):
+        notes.append(f"If {listed(doubtful)} means no rating, give it to --missing.")
     rating = replace(rating.recoded(found, categories), positional=False)
     return rating, pd.Index(declared) if declared else categories, notes
 
@@ -184,6 +191,14 @@ def check_categories(answers: Answers, categories: pd.Index, classes: pd.Index) 
             f"every rating is {quoted(classes[0])}, but there must be at least two "
             "classes: check --rating, or list them with --classes"
         )
+
+
+def _doubtful(answers: pd.Index) -> list:
+    """Pick the answers that may not be meant as such: NA, or words among numbers."""
+    words = [name for name in answers if isinstance(folded(name), str)]
+    if len(words) * 2 <= len(answers):
+        return words
+    return [name for name in words if folded(name) in NOT_AVAILABLE]
 
 
 def _too_many(answers: Answers, number: int) -> str:

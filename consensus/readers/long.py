@@ -11,6 +11,7 @@ from consensus.readers.table import Table
 from consensus.readers.vocabulary import ITEM, QUESTION, RATER, RATING, RECORD
 from consensus.readers.wording import listed, quoted
 
+_IF_WIDE = ", or, if each rater has a column, list those with --raters"
 _STATUSES = {
     "skipped": ["skipped", "cancelled", "canceled", "discarded", "expired"],
     "in draft": ["draft"],
@@ -92,7 +93,9 @@ def _columns(table: Table, options: Options) -> dict[str, int]:
             taken = set(columns.values())
             if role is ITEM:
                 taken |= _row_numbers(table, taken)
-            columns[role.option] = table.only(table.candidates(role, taken), role)
+            found = table.candidates(role, taken)
+            hint = "" if found or role is not RATER else _IF_WIDE
+            columns[role.option] = table.only(found, role, hint)
     return columns
 
 
@@ -124,14 +127,17 @@ def _one_question(table: Table, columns: dict[str, int], question: str | None) -
 
 
 def _by_status(table: Table, taken: set[int]) -> dict[str, np.ndarray]:
-    for column in set(table.named(frozenset(["status"]))) - taken:
-        status = table.encoded(column)
-        words = status.values.astype(str).str.lower()
-        return {
-            reason: np.isin(status.codes, np.flatnonzero(words.isin(marks)))
-            for reason, marks in _STATUSES.items()
-        }
-    return {}
+    """Mark rows by a ``status`` column, or by a flag such as ``was_cancelled``."""
+    unusable: dict[str, np.ndarray] = {}
+    for column, word in enumerate(table.words):
+        for reason, marks in _STATUSES.items():
+            if column in taken or word.removeprefix("was") not in ("status", *marks):
+                continue
+            cells = table.encoded(column)
+            meant = marks if word == "status" else ["true", "yes", "1"]
+            codes = np.flatnonzero(cells.values.astype(str).str.lower().isin(meant))
+            unusable[reason] = np.isin(cells.codes, codes) | unusable.get(reason, False)
+    return unusable
 
 
 def _copies(

@@ -1,6 +1,7 @@
 """Batch results from Amazon Mechanical Turk."""
 
 import json
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -15,18 +16,22 @@ from consensus.readers.table import Table
 from consensus.readers.vocabulary import ITEM, is_notes, plain
 from consensus.readers.wording import listed, quoted
 
+_OWN_COLUMNS = ("HITId", "AssignmentId", "WorkerId", "AssignmentStatus", "Reject")
 _PACKED = "Answer.taskAnswers"
+_PREFIX = re.compile(r"^(answer|input)\.", re.IGNORECASE)
 
 
 def recognises(table: Table) -> bool:
     """Whether a table has a batch's own columns."""
-    answered = any(name.startswith("Answer.") for name in table.names)
+    answered = any(name.title().startswith("Answer.") for name in table.names)
     return answered and {"hit", "worker"} <= set(table.words)
 
 
 def extract(table: Table, options: Options) -> Answers:
     """Take an answer from each assignment."""
-    frame = table.frame.set_axis(table.names, axis=1)
+    table = table.respelled([*_OWN_COLUMNS, _PACKED])
+    names = [_PREFIX.sub(lambda match: match[0].title(), name) for name in table.names]
+    frame = table.frame.set_axis(names, axis=1)
     frame = frame.loc[:, ~frame.columns.duplicated()]
     if _PACKED in frame:
         frame = _unpack(frame, table)

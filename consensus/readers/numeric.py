@@ -45,10 +45,12 @@ def read_numeric(
             )
         kept = sift(answers, chosen, numeric=True)
         values, items = kept.rating.values, kept.item.values
-        numbers = np.array([number(value) for value in values], float)
-        for wrong in np.flatnonzero(
-            np.isnan(numbers) & (kept.rating.frequencies() > 0)
-        ):
+        if values.dtype.kind in "iuf":
+            numbers = values.to_numpy(float)
+        else:
+            numbers = np.array([number(value) for value in values], float)
+        used = kept.rating.frequencies() > 0
+        for wrong in np.flatnonzero(used & ~np.isfinite(numbers)):
             raise InputError(
                 f"{answers.place_of(wrong)} holds {quoted(values[wrong])}, which is "
                 "not a plain number: correct it, or give it to --missing"

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from consensus.errors import InputError
 from consensus.readers import labels
@@ -43,8 +45,8 @@ def sift(answers: Answers, options: Options, numeric: bool = False) -> Sifted:
     left_out: list[str] = []
 
     def leave_out(reason: str, mask: np.ndarray) -> None:
-        if number := np.count_nonzero(mask & keep):
-            left_out.append(f"{counted(number, 'answer')} {reason}")
+        if number := int(np.count_nonzero(mask & keep)):
+            left_out.append(f"{number:,} {reason}")
             keep[mask] = False
 
     # Blank rows and footers were never answers, so they are not counted.
@@ -82,11 +84,11 @@ def sift(answers: Answers, options: Options, numeric: bool = False) -> Sifted:
     del pairs
 
     kept = slice(None) if keep.all() else keep
-    from_file, unrated = answers.table.from_file, []
-    rated = _in_use(item.take(kept), "item", unrated, notes)
+    from_file = answers.table.from_file
+    rated = _in_use(item.take(kept), "item", left_out, notes)
     items = answers.item if rated is None else answers.item.selected(rated)
     rater = answers.rater.take(kept)
-    active = _in_use(rater, "rater", unrated, notes)
+    active = _in_use(rater, "rater", left_out, notes)
     rater = _typed(rater if active is None else rater.selected(active), from_file)
     items = _typed(items, from_file)
     return Sifted(
@@ -94,7 +96,7 @@ def sift(answers: Answers, options: Options, numeric: bool = False) -> Sifted:
         rater=rater.selected(natural_order(rater.values)),
         rating=rating.take(kept),
         item_of_row=items.codes,
-        left_out=left_out + unrated,
+        left_out=left_out,
         notes=notes + _alike_but_for_case(rater.values),
     )
 
@@ -138,7 +140,9 @@ def _typed(column: Column, from_file: bool) -> Column:
 
 
 def _alike_but_for_case(raters: pd.Index) -> list[str]:
-    if raters.dtype != "str" or (lower := raters.str.lower()).is_unique:
+    if raters.dtype != "str":
         return []
-    alike = listed(raters[lower.duplicated(keep=False)])
+    if len(pc.utf8_lower(pa.array(raters)).unique()) == len(raters):
+        return []
+    alike = listed(raters[raters.str.lower().duplicated(keep=False)])
     return [f"Kept apart raters whose names differ only in case: {alike}."]

@@ -1,6 +1,6 @@
 """A source as rows and named columns, whatever it was saved as."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from consensus.errors import InputError
-from consensus.readers.columns import Column, identifiers
-from consensus.readers.vocabulary import Role, plain
+from consensus.readers.columns import Column, Position, identifiers
+from consensus.readers.vocabulary import Role, plain, squeezed
 from consensus.readers.wording import listed, quoted
 
 
@@ -55,11 +55,17 @@ class Table:
         """Return one column as codes, without stray spaces."""
         return identifiers(self.cells(column), self.from_file)
 
+    def respelled(self, names: Iterable[str]) -> "Table":
+        """Give these names back to columns whose case or spacing was changed."""
+        proper = {squeezed(name): name for name in names}
+        header = [proper.get(squeezed(name), name) for name in self.names]
+        return replace(self, frame=self.frame.set_axis(header, axis=1))
+
     def take(self, rows: np.ndarray) -> "Table":
         """Select rows by position or mask."""
         return replace(self, frame=self.frame.iloc[rows])
 
-    def place(self, row: int, column: int | None = None) -> str:
+    def place(self, row: Position, column: int | None = None) -> str:
         """Say where a row or a cell is."""
         text = f"{self.row_noun} {self.frame.index[row]}"
         return text if column is None else f"{text}, column {self.title(column)}"
@@ -96,7 +102,7 @@ class Table:
         usual = [i for i in self.named(role.usual) if i not in taken]
         return usual or [i for i in self.named(role.other) if i not in taken]
 
-    def only(self, candidates: list[int], role: Role) -> int:
+    def only(self, candidates: list[int], role: Role, hint: str = "") -> int:
         """Return the one candidate for a role, or ask for the option that names it."""
         if len(candidates) == 1:
             return candidates[0]
@@ -105,4 +111,4 @@ class Table:
             problem = f"any of the columns {names} could be the {role.option}"
         else:
             problem = f"no {role.option} column among {listed(self.names, 20)}"
-        raise InputError(f"{problem}: name it with --{role.option}")
+        raise InputError(f"{problem}: name it with --{role.option}{hint}")

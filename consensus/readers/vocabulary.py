@@ -54,9 +54,14 @@ _COVARIATES = TRUTH.usual | _words(
 )
 
 
+def squeezed(name: str) -> str:
+    """Take the case, spaces and punctuation out of a column's name."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
 def plain(name: str) -> str:
     """Reduce a column's name to its word: "Worker ID" and "worker" are alike."""
-    word = re.sub(r"[\W_]+", "", name.casefold())
+    word = squeezed(name)
     return word if word in ("id", "uid") else word.removesuffix("id")
 
 
@@ -67,7 +72,7 @@ def is_notes(name: str) -> bool:
 
 def is_covariate(name: str) -> bool:
     """Whether a column is named as a fact about the item is, rather than a rater."""
-    redcap = name.startswith("redcap_") or name.endswith(("_complete", "Complete?"))
+    redcap = bool(re.search(r"^redcap_|___|_complete$|^Complete\?$", name))
     return redcap or plain(name) in _COVARIATES
 
 

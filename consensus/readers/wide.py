@@ -9,19 +9,15 @@ import numpy as np
 import pandas as pd
 
 from consensus.errors import InputError
+from consensus.readers import doubts
 from consensus.readers.answers import Answers
 from consensus.readers.columns import MISSING, Column, identifiers
 from consensus.readers.long import given_columns
-from consensus.readers.options import PYANNO_MISSING, Options, as_list
-from consensus.readers.spelling import NOT_AVAILABLE, folded
+from consensus.readers.options import Options, as_list
+from consensus.readers.spelling import folded
 from consensus.readers.table import Table
-from consensus.readers.vocabulary import ITEM, is_covariate, is_notes, is_unnamed
+from consensus.readers.vocabulary import ITEM, is_unnamed
 from consensus.readers.wording import listed, quoted
-
-_NAME_THE_COLUMNS = (
-    "name the rater columns with --raters, "
-    "or those of a long table with --item, --rater and --rating"
-)
 
 
 def extract(
@@ -69,12 +65,15 @@ def extract(
         group=given.get("group"),
     )
     if table.from_file and not table.headed and options.layout != "mace":
-        _refuse_pyanno_marks(answers, options)
-    if _may_hold_other_columns(table, options) or named:
-        if not named:
-            _refuse_odd_names(table, list(raters))
-        if not numeric:
-            _refuse_odd_answers(answers, options, count is not None)
+        doubts.refuse_pyanno_marks(answers, options)
+    guessed = not named and _may_hold_other_columns(table, options)
+    if guessed:
+        doubts.refuse_odd_names(table, list(raters))
+    if (guessed or named) and not numeric:
+        doubts.refuse_odd_answers(answers, options)
+    if guessed and options.layout is None and count is None:
+        doubts.refuse_long_table(table, list(raters))
+        doubts.refuse_vote_counts(answers)
     return answers
 
 
@@ -100,12 +99,7 @@ def _named_raters(table: Table, raters: Any, taken: set) -> dict[int, Any]:
     if isinstance(raters, Mapping):
         pairs = list(raters.items())
     else:
-        pairs = [
-            name.rsplit("=", 1)
-            if isinstance(name, str) and "=" in name and not table.matching(name)
-            else (name, None)
-            for name in as_list(raters)
-        ]
+        pairs = [_column_and_rater(table, entry) for entry in as_list(raters)]
     found = {}
     for name, rater in pairs:
         columns = table.matching(name) or [
@@ -123,9 +117,24 @@ def _named_raters(table: Table, raters: Any, taken: set) -> dict[int, Any]:
     return found
 
 
+def _column_and_rater(table: Table, entry: Any) -> tuple[Any, Any]:
+    """Split "a_retest=a", unless a column has that very name."""
+    if not isinstance(entry, str) or "=" not in entry or table.matching(entry):
+        return entry, None
+    column, _, rater = entry.rpartition("=")
+    return column.strip(), rater.strip()
+
+
 def _id_column(table: Table, options: Options, taken: set, numeric: bool) -> int | None:
     if candidates := table.candidates(ITEM, taken):
-        return table.only(candidates, ITEM)
+        column = table.only(candidates, ITEM)
+        repeated = table.encoded(column).frequencies().max(initial=0) > 1
+        if repeated and table.words[column] not in ITEM.usual:
+            raise InputError(
+                f"column {table.title(column)} repeats values, so it may not name the "
+                "items: name the column that does with --item"
+            )
+        return column
     if 0 in taken or not _may_hold_other_columns(table, options):
         return None
     if is_unnamed(table.names[0]):
@@ -162,83 +171,3 @@ def _by_row(table: Table, answered: np.ndarray) -> Column:
     used = answered.max(initial=-1) + 1
     codes[used:] = MISSING
     return Column(codes, pd.RangeIndex(1, used + 1), positional=True)
-
-
-def _refuse_pyanno_marks(answers: Answers, options: Options) -> None:
-    settled = {folded(value) for value in options.missing + as_list(options.classes)}
-    marks = {folded(mark) for mark in PYANNO_MISSING} - NOT_AVAILABLE - settled
-    for position, value in enumerate(answers.rating.values):
-        if folded(value) in marks:
-            raise InputError(
-                f"{answers.place_of(position)} holds {quoted(value)}, which in a table "
-                "with no header may mean no rating: give --layout pyanno if it does, "
-                "--layout mace if it is a class"
-            )
-
-
-def _refuse_odd_names(table: Table, columns: list[int]) -> None:
-    names = pd.Index([table.names[column] for column in columns])
-    for name in names[names.duplicated()]:
-        raise InputError(
-            f"several columns are named {quoted(name)}: rename them, "
-            "or list the raters with --raters if those columns are one rater"
-        )
-    odd = [
-        column
-        for column, name in zip(columns, names, strict=True)
-        if (not name or is_covariate(name) or is_notes(name))
-        and len(table.encoded(column).values)
-    ]
-    if odd:
-        raise InputError(
-            f"column {', '.join(map(table.title, odd[:8]))} does not look like a "
-            f"rater: {_NAME_THE_COLUMNS}"
-        )
-
-
-def _refuse_odd_answers(answers: Answers, options: Options, patterns: bool) -> None:
-    """Stop at a column whose answers are unlike those of all the others."""
-    table, rating = answers.table, answers.rating
-    keys = pd.Index([folded(value) for value in rating.values], dtype=object)
-    rating = rating.renamed(keys.where(~keys.isin(NOT_AVAILABLE)))
-    cells = pd.DataFrame({"column": answers.column, "answer": rating.codes})
-    uses = cells[rating.codes != MISSING].drop_duplicates()
-    declared = [folded(value) for value in options.missing + as_list(options.classes)]
-    alone = ~uses["answer"].duplicated(keep=False)
-    alone &= ~rating.values.isin(declared)[uses["answer"]]
-    tally = alone.groupby(uses["column"]).agg(["sum", "size"])
-    if len(tally) < 2:
-        return
-    sizes = np.bincount(answers.column)
-    for column, own, distinct in tally[tally["sum"] * 2 > tally["size"]].itertuples():
-        if options.raters is not None:
-            odd = own == distinct and is_notes(table.names[column])
-        else:
-            # One of a crowd may well give a rare answer or two, and no others.
-            sparse = len(tally) > 10 and sizes[column] < 3
-            odd = own > 5 or (own == distinct and not sparse)
-        if odd:
-            example = uses.index[alone & (uses["column"] == column)][0]
-            value = answers.rating.values[answers.rating.codes[example]]
-            advice = "leave it out of --raters" if options.raters else _NAME_THE_COLUMNS
-            raise InputError(
-                f"{answers.place(example)} holds {quoted(value)}; that column's "
-                f"answers are unlike the other raters': {advice}"
-            )
-    if options.raters is None and options.layout is None and not patterns:
-        _refuse_long_table(table, list(tally.index))
-
-
-def _refuse_long_table(table: Table, columns: list[int]) -> None:
-    """Stop if the first two columns pair up as items and raters do, once each."""
-    if columns != [0, 1, 2] or len(table.frame) < 6:
-        return
-    pairs = table.frame.iloc[:, :2].astype(str)
-    first, second = pairs.iloc[:, 0], pairs.iloc[:, 1]
-    crossed = not (pairs.duplicated().any() or first.is_unique or second.is_unique)
-    grouped = any((c != c.shift()).sum() == c.nunique() for c in (first, second))
-    if crossed and grouped and (first == second).mean() <= 0.5:
-        raise InputError(
-            f"the columns {listed(table.names)} could be three raters, or item, rater "
-            "and rating: give --layout wide, or --item, --rater and --rating"
-        )

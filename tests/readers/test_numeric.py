@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from consensus import InputError
+from consensus.readers import read_numeric
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item,rater,score\np,1,1.5\np,2,-2\nq,1,NA\nq,2,1e-03\n",
+        "id;1;2\np;1,5;-2\nq;;0,001\n",
+    ],
+)
+def test_layouts_and_gold(saved, text):
+    ratings, gold = read_numeric(saved(text), gold=saved("item,truth\nq,0.25", "g.csv"))
+    assert ratings.to_numpy().tolist() == [["p", 1, 1.5], ["p", 2, -2], ["q", 2, 0.001]]
+    assert gold.to_dict() == {"q": 0.25}
+
+
+def test_a_file_with_no_header_keeps_its_first_row(saved):
+    ratings, _ = read_numeric(saved("1.5,2.25\n3.5,4.75\n"))
+    assert ratings["rating"].tolist() == [1.5, 2.25, 3.5, 4.75]
+
+
+def test_there_is_no_limit_on_distinct_values():
+    array = np.random.default_rng(1).normal(size=(2000, 3))
+    ratings, gold = read_numeric(array)
+    assert np.array_equal(ratings["rating"], array.ravel())
+    assert gold.empty
+
+
+@pytest.mark.parametrize("cell", ["high", "inf", '"1,234"'])
+def test_what_is_not_a_number_is_refused(saved, cell):
+    with pytest.raises(
+        InputError, match=r"row 3, column 'rating' .* not a plain number"
+    ):
+        read_numeric(saved(f"item,rater,rating\n1,a,0.5\n1,b,{cell}\n"))
