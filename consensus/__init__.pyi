@@ -2,6 +2,7 @@ from . import datasets as datasets
 from . import plots as plots
 from . import pyanno as pyanno
 from .comparison import compare as compare
+from .errors import FitWarning as FitWarning
 from .errors import InputError as InputError
 from .errors import ToolchainError as ToolchainError
 from .inference import fit as fit

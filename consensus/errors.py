@@ -1,4 +1,4 @@
-"""The two errors that users can put right."""
+"""The errors and the warning that users can act on."""
 
 
 class InputError(ValueError):
@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class ToolchainError(RuntimeError):
     """CmdStan could not be installed, built or run. The message names the fix."""
+
+
+class FitWarning(UserWarning):
+    """A fit did not pass its checks."""

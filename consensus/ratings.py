@@ -1,7 +1,8 @@
 """The ratings of a data set, integer-coded, with the user's names beside them."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pandas as pd
@@ -124,6 +125,18 @@ class Ratings:
         """Whether the categories begin with the classes, so a rating can be right."""
         return list(self.categories[: len(self.classes)]) == list(self.classes)
 
+    @property
+    def positive_class(self) -> object:
+        """Of two classes, the one that sensitivity is about.
+
+        It is the second (1, True, "yes", "positive"), unless only the first reads as
+        a finding, as with "abnormal" and "normal", or "spam" and "not spam".
+        """
+        first, second = (str(name).casefold() for name in self.classes[:2])
+        denies = re.match(r"(no|not|non|none|neg|negative|normal|healthy)\b", second)
+        reads_first = denies or first in ("1", "+", "true", "yes", "pos", "positive")
+        return self.classes[0 if reads_first and second != "2" else 1]
+
     def per_rater(self) -> np.ndarray:
         """Count each rater's ratings."""
         weights = self.counts[self.item]
@@ -134,6 +147,29 @@ class Ratings:
         shape = len(self.items), len(self.categories)
         cell = self.item.astype(np.int64) * shape[1] + self.rating
         return np.bincount(cell, minlength=shape[0] * shape[1]).reshape(shape)
+
+    def take(self, chosen: np.ndarray) -> "Ratings":
+        """Return the items at some positions, which may repeat, numbered from 1."""
+        sizes = np.bincount(self.item, minlength=len(self.items))
+        first, sizes = (sizes.cumsum() - sizes)[chosen], sizes[chosen]
+        shift = np.repeat(first - (sizes.cumsum() - sizes), sizes)
+        rows = np.argsort(self.item, kind="stable")[np.arange(sizes.sum()) + shift]
+        return replace(
+            self,
+            item=np.arange(len(chosen), dtype=np.int32).repeat(sizes),
+            rater=self.rater[rows],
+            rating=self.rating[rows],
+            items=pd.RangeIndex(1, len(chosen) + 1, name="item"),
+            gold=self.gold[chosen],
+            group=self.group[chosen],
+            counts=np.ones(len(chosen), np.int64),
+        )
+
+    def expanded(self) -> "Ratings":
+        """Return the ratings with each counted pattern as so many items."""
+        if (self.counts == 1).all():
+            return self
+        return self.take(np.arange(len(self.items)).repeat(self.counts))
 
     def to_frame(self) -> pd.DataFrame:
         """Return the long table of item, rater and rating, in the order read.

@@ -1,0 +1,186 @@
+"""`compare`: which model best predicts items that it has not seen."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from consensus.engines.chain import Parameters
+from consensus.errors import FitWarning, InputError
+from consensus.inference import fit
+from consensus.kernels import generator
+from consensus.likelihood import class_probabilities
+from consensus.models.base import Model
+from consensus.patterns import Patterns
+from consensus.ratings import Ratings
+from consensus.readers import read
+from consensus.result import Fit
+from consensus.settings import FIT_OPTIONS, seed_or_new
+
+USUAL = ("pooled", "dawid-skene", "hierarchical", "class-conditional", "one-coin")
+MOST_PATTERNS = 5_000  # beyond this, a random sample of items stands for them all
+MOST_DRAWS = 4_000
+
+
+def compare(
+    *given: Any,
+    models: Iterable[Model | str] | Mapping[str, Model | str] = USUAL,
+    **options: Any,
+) -> pd.DataFrame:
+    """Rank models by leave-one-item-out cross-validation (PSIS-LOO).
+
+    Parameters
+    ----------
+    *given
+        Fits of the same ratings: several, a list, or a mapping from names. Or ratings,
+        in any form that `consensus.read` takes, to which `models` are then fitted.
+    models : list or mapping, optional
+        By default every named model but "ordinal".
+    **options
+        Options of `consensus.fit`.
+
+    Returns
+    -------
+    DataFrame
+        By model, best first: ``elpd``, the log probability of each item's ratings
+        given the others', summed, with its ``se``; ``elpd_diff`` from the best, with
+        ``se_diff``; the effective number of parameters ``p_loo``; ``max_pareto_k``;
+        ``bad_k``, the share of items whose estimate can't be trusted; and
+        ``reliable``, if there are none and the fit passed its checks.
+
+    Warns
+    -----
+    FitWarning
+        If any model's figures are not reliable.
+    """
+    rows, pointwise = {}, {}
+    first: Ratings | None = None
+    for name, one in _fits(given, models, options):
+        if one.posterior.sd is None:
+            raise InputError(f"{name} is a point estimate; comparing needs posteriors.")
+        if first is None:
+            first = one.ratings
+            patterns, weights, exhaustive = _scored_items(first)
+        elif not _same(first, one.ratings):
+            raise InputError(
+                "The fits are of different ratings, so cannot be compared."
+            )
+        elpd, pareto_k, p_loo, limit = _leave_one_out(one, patterns)
+        pointwise[name] = elpd
+        bad = float(np.average(pareto_k > limit, weights=weights))
+        rows[name] = {
+            "p_loo": weights @ p_loo,
+            "max_pareto_k": pareto_k.max(),
+            "bad_k": bad,
+            "reliable": bad == 0 and one.diagnostics.ok,
+        }
+    if len(rows) < 2:
+        raise InputError("Comparing needs two models or more.")
+
+    def total(values: np.ndarray) -> tuple[float, float]:
+        """Sum over items, with the error from their spread and from any sampling."""
+        items, mean = weights.sum(), np.average(values, weights=weights)
+        variance = np.average((values - mean) ** 2, weights=weights)
+        sampling = 0 if exhaustive else items**2 / MOST_PATTERNS
+        return items * mean, np.sqrt(variance * (items + sampling))
+
+    best = max(pointwise.values(), key=lambda elpd: weights @ elpd)
+    table = pd.DataFrame(
+        [(*total(elpd), *total(elpd - best)) for elpd in pointwise.values()],
+        pd.Index(list(rows), name="model"),
+        ["elpd", "se", "elpd_diff", "se_diff"],
+    ).join(pd.DataFrame.from_dict(rows, orient="index"))
+    if not table["reliable"].all():
+        warnings.warn(_caution(table), FitWarning, stacklevel=2)
+    return table.sort_values("elpd", ascending=False)
+
+
+def _fits(given: tuple, models: Any, options: dict) -> Iterable[tuple[str, Fit]]:
+    """Yield named fits, making them one at a time so that only one is in memory."""
+    source = given[0] if len(given) == 1 else given
+    members = list(source.values()) if isinstance(source, Mapping) else source
+    if isinstance(members, list | tuple) and all(isinstance(m, Fit) for m in members):
+        yield from _named(source, lambda one: one.model.name).items()
+        return
+    if len(given) != 1 or isinstance(source, Fit):
+        raise InputError("Give two fits or more, or one set of ratings.")
+    fitting = {name: options.pop(name) for name in FIT_OPTIONS if name in options}
+    fitting["seed"] = seed_or_new(fitting.get("seed"))
+    ratings = read(source, **options)
+    for name, model in _named(models, lambda m: getattr(m, "name", m)).items():
+        yield name, fit(ratings, model, **fitting)
+
+
+def _named(things: Any, name_of: Any) -> dict[str, Any]:
+    if isinstance(things, Mapping):
+        return dict(things)
+    named: dict[str, Any] = {}
+    for number, thing in enumerate([things] if isinstance(things, str) else things, 1):
+        name = name_of(thing)
+        named[f"{name} ({number})" if name in named else name] = thing
+    return named
+
+
+def _scored_items(ratings: Ratings) -> tuple[Patterns, np.ndarray, bool]:
+    """Return the patterns to score, how many items each stands for, and if all are."""
+    patterns = Patterns.of(ratings)
+    if len(patterns.copies) <= MOST_PATTERNS:
+        return patterns, patterns.copies.astype(float), True
+    # The same sample for every model, and every run.
+    drawn = generator(0).multinomial(MOST_PATTERNS, patterns.copies / ratings.n_items)
+    chosen = np.flatnonzero(drawn)
+    return patterns.take(chosen), drawn[chosen] * ratings.n_items / MOST_PATTERNS, False
+
+
+def _leave_one_out(
+    one: Fit, patterns: Patterns
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Return elpd, Pareto k and p_loo for one item of each pattern, and k's limit."""
+    from arviz_stats.base import array_stats  # slow to load
+
+    draws = Parameters.of(one.posterior.some_draws(MOST_DRAWS), patterns.shape)
+    log_likelihood = np.array(
+        [
+            class_probabilities(patterns, prevalence, confusion)[1]
+            for prevalence, confusion in zip(
+                draws.prevalence, draws.confusion, strict=True
+            )
+        ]
+    ).T
+    # An item with no ratings is certain under every draw, and has no tail to fit.
+    varies = np.ptp(log_likelihood, axis=1) > 1e-5
+    results = np.zeros((3, len(varies)))
+    results[0] = log_likelihood[:, 0]
+    results[:, varies] = array_stats.loo(log_likelihood[varies][:, None])
+    limit = min(1 - 1 / np.log10(log_likelihood.shape[1]), 0.7)
+    return results[0], np.nan_to_num(results[1], nan=np.inf), results[2], limit
+
+
+def _same(a: Ratings, b: Ratings) -> bool:
+    parts = (
+        "item",
+        "rater",
+        "rating",
+        "gold",
+        "group",
+        "counts",
+        "classes",
+        "categories",
+    )
+    return all(np.array_equal(getattr(a, name), getattr(b, name)) for name in parts)
+
+
+def _caution(table: pd.DataFrame) -> str:
+    reasons = [
+        f"{name}: Pareto k is too high for {row.bad_k:.1%} of items"
+        if row.bad_k
+        else f"{name}: its checks failed"
+        for name, row in table[~table["reliable"]].iterrows()
+    ]
+    return (
+        f"Some figures are not reliable ({'; '.join(reasons)}). A high k means that one "
+        "item sways its raters' estimates, which flatters a flexible model: trust only "
+        "large differences."
+    )

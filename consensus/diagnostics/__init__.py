@@ -1,0 +1,1 @@
+"""Whether to trust a fit: the sampler's checks, its modes, and the model's own checks."""

@@ -1,0 +1,43 @@
+"""Findings about the design and the raters, which no sampler can put right."""
+
+import numpy as np
+
+from consensus.engines.chain import Parameters
+from consensus.engines.problem import Problem
+from consensus.models.base import listed
+from consensus.posterior import Posterior
+
+
+def identification(problem: Problem) -> list[str]:
+    """Say if the design cannot tell rater error from prevalence."""
+    ratings, most = problem.ratings, problem.patterns.sizes.max()
+    if ratings.n_gold or most >= 3 or (most == 2 and len(ratings.groups) >= 2):
+        return []
+    return [
+        f"The design cannot identify the model: no item has more than {most} "
+        f"rating{'s' * int(most > 1)}, and there are no gold items. Prevalence and "
+        "accuracy rest on the prior. Add a third rating or gold items, or rate with "
+        "two raters in groups whose prevalence differs."
+    ]
+
+
+def worse_than_chance(problem: Problem, posterior: Posterior) -> list[str]:
+    """Name raters who would surely be right more often if they ignored the item."""
+    ratings, shape = problem.ratings, problem.patterns.shape
+    if not ratings.answers_are_classes:
+        return []
+    mean = Parameters.of(posterior.mean, shape)
+    # An optimum has no sd; that of a proportion stands in.
+    margin = 3 * np.sqrt(0.25 / np.maximum(ratings.per_rater(), 1))
+    if posterior.sd is not None:
+        margin = 2.5 * Parameters.of(posterior.sd, shape).accuracy
+    prevalence = problem.patterns.group_shares @ mean.prevalence
+    answers = np.einsum("k,jkl->jl", prevalence, mean.confusion)
+    chance = answers[:, : len(prevalence)] @ prevalence
+    worse = mean.accuracy + margin < chance
+    if not worse.any():
+        return []
+    return [
+        f"Worse than chance: {listed(ratings.raters[worse])}. Check whether they "
+        "misread the task, or their answers were coded the wrong way round."
+    ]

@@ -1,0 +1,132 @@
+"""Sorting chains into modes, and telling relabelings from modes that really differ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from consensus.diagnostics.mass import MOST_CLASSES, Masses, all_moves, best_move
+from consensus.engines.chain import Chain, Parameters, moments
+from consensus.engines.problem import Problem
+
+APART = 3  # posterior standard deviations between the means of different modes
+ALIKE = 0.15  # mean distance between item probabilities, once relabeled, of twins
+LISTED = 24  # relabelings reported, besides those that chains are in
+
+
+@dataclass(frozen=True)
+class Mode:
+    """Chains that agree. `move` takes them to the labeling with most mass."""
+
+    chains: list[int]
+    move: np.ndarray
+
+    @property
+    def is_best(self) -> bool:
+        """Whether the chains are in the labeling with most mass."""
+        return bool((self.move == np.arange(len(self.move))).all())
+
+
+@dataclass(frozen=True)
+class Family:
+    """Modes that are relabelings of each other, weighed from the first of them."""
+
+    modes: list[Mode]
+    masses: Masses
+
+    def relabelings(self, classes: pd.Index) -> list[dict]:
+        """List labelings against the best, by mass, with the chains that are in each.
+
+        Up to `MOST_CLASSES` the masses are shares of all relabelings; beyond, of
+        the best and those visited.
+        """
+        visited = {tuple(np.argsort(mode.move)): mode.chains for mode in self.modes}
+        if len(classes) <= MOST_CLASSES:
+            moves = all_moves(len(classes))
+        else:
+            moves = np.array(sorted({tuple(range(len(classes))), *visited}))
+        log_mass = self.masses.log_mass(moves[:, self.modes[0].move])
+        shares = np.exp(log_mass - np.logaddexp.reduce(log_mass))
+        order = np.argsort(-shares.round(6), kind="stable")
+        return [
+            {
+                "relabeling": describe(moves[n], classes),
+                "mass": float(shares[n]),
+                "chains": [chain + 1 for chain in visited.get(tuple(moves[n]), [])],
+            }
+            for rank, n in enumerate(order)
+            if rank < LISTED or tuple(moves[n]) in visited
+        ]
+
+
+def survey(problem: Problem, chains: list[Chain], rng: Generator) -> list[Family]:
+    """Group chains into modes and families; the likeliest family comes first."""
+    shares = problem.patterns.copies / problem.patterns.copies.sum()
+    families: list[list[Mode]] = []  # with moves to the labeling of their first chain
+    for number, chain in enumerate(chains):
+        for modes in families:
+            move = _match(chain, chains[modes[0].chains[0]], shares)
+            if move is not None:
+                twins = [mode for mode in modes if (mode.move == move).all()]
+                if twins:
+                    twins[0].chains.append(number)
+                else:
+                    modes.append(Mode([number], move))
+                break
+        else:
+            families.append([Mode([number], np.arange(problem.patterns.shape[2]))])
+    families.sort(key=lambda modes: -chains[modes[0].chains[0]].log_density)
+    return [_weighed(problem, chains, modes, rng) for modes in families]
+
+
+def describe(move: np.ndarray, classes: pd.Index) -> str:
+    """Name a relabeling, such as "swap classes b and c"."""
+    phrases, seen = [], set()
+    for first in range(len(move)):
+        cycle, k = [], first
+        while k not in seen:
+            seen.add(k)
+            cycle.append(str(classes[k]))
+            k = int(move[k])
+        if len(cycle) == 2:
+            phrases.append(f"swap classes {cycle[0]} and {cycle[1]}")
+        elif len(cycle) > 2:
+            phrases.append(f"rotate classes {' -> '.join([*cycle, cycle[0]])}")
+    return ", and ".join(phrases) or "none"
+
+
+def _match(chain: Chain, other: Chain, shares: np.ndarray) -> np.ndarray | None:
+    """Return the move that takes a chain to another's mode, if there is one."""
+    ours, theirs = chain.probabilities, other.probabilities
+    move = best_move(np.einsum("pk,pl->kl", ours * shares[:, None], theirs))
+    stay = np.arange(len(move))
+    if (move != stay).any():
+        before, after = (
+            shares @ abs(ours - theirs[:, m]).sum(1) / 2 for m in (stay, move)
+        )
+        if before > 0.01 and after < min(before / 2, ALIKE):
+            return move
+    (mean, variance), (other_mean, other_variance) = moments([chain]), moments([other])
+    spread = (variance + other_variance) / 2 + 1e-12
+    return stay if ((mean - other_mean) ** 2 <= APART**2 * spread).all() else None
+
+
+def _weighed(
+    problem: Problem, chains: list[Chain], modes: list[Mode], rng: Generator
+) -> Family:
+    def around(mode: Mode) -> Masses:
+        members = [chains[number] for number in mode.chains]
+        parts = [Parameters.of(c.tally.kept, problem.patterns.shape) for c in members]
+        draws = [d for p in parts for d in zip(p.prevalence, p.confusion, strict=True)]
+        mean = np.mean([chain.probabilities for chain in members], axis=0)
+        return Masses.around(problem, draws, mean, rng)
+
+    masses = around(modes[0])
+    best = masses.best()
+    modes = [Mode(mode.chains, best[mode.move]) for mode in modes]
+    # Ratios are steadiest when taken from the heaviest mode, if a chain is in it.
+    if not modes[0].is_best and any(mode.is_best for mode in modes):
+        modes.sort(key=lambda mode: not mode.is_best)
+        masses = around(modes[0])
+    return Family(modes, masses)

@@ -1,0 +1,193 @@
+"""Posterior predictive checks: does the model reproduce the ratings it was given?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from scipy.special import bdtrc
+
+from consensus.diagnostics.verdict import paragraph
+from consensus.engines.chain import Parameters
+from consensus.engines.generation import draw_ratings
+from consensus.kernels import compiled
+from consensus.likelihood import class_probabilities
+from consensus.models.base import listed
+from consensus.patterns import Patterns, shape_of
+from consensus.posterior import Posterior
+from consensus.ratings import Ratings
+
+ALARM = 0.005  # the chance that each of the two checks cries wolf, at most
+REPLICATES = 400
+MOST_RATINGS = 30_000  # of a random sample of items, for the vote patterns
+BUSIEST = 50  # raters whose pairs are checked
+SUPPORT = ["up to half", "over half", "over 3/4", "all"]
+
+
+@dataclass(frozen=True, repr=False)
+class PredictiveChecks:
+    """Whether the model fits the ratings. It prints in plain words.
+
+    Attributes
+    ----------
+    votes : DataFrame
+        Items by their commonest rating and its support: how many were ``observed``,
+        how many are ``expected``, and the replicates' 90% ``lower`` and ``upper``.
+    votes_p_value : float
+        The share of replicates that are as far from expected as the ratings are.
+    pairs : DataFrame
+        For pairs of the busiest raters, least expected first: shared ``items``, the
+        ``observed`` and ``expected`` agreement, its ``p_value``, and if it is ``flagged``.
+    """
+
+    votes: pd.DataFrame
+    votes_p_value: float
+    pairs: pd.DataFrame
+
+    @classmethod
+    def of(
+        cls, ratings: Ratings, posterior: Posterior, rng: Generator
+    ) -> "PredictiveChecks":
+        """Run both checks."""
+        votes, p_value = _vote_patterns(ratings, posterior, rng)
+        pairs = _pairs(ratings, Parameters.of(posterior.mean, shape_of(ratings)))
+        flagged = pairs["p_value"] < ALARM / max(len(pairs), 1)
+        if p_value < ALARM or flagged.any():
+            # The model takes a copied rater for two flawless ones, and the misfit
+            # then shows among the others.
+            copies = (pairs["observed"] >= 0.995) & (pairs["items"] >= 50)
+            flagged |= copies & (pairs["observed"] - pairs["observed"].median() > 0.05)
+        pairs = pairs.assign(
+            flagged=flagged, alike=flagged & (pairs["observed"] >= 0.995)
+        )
+        pairs = pairs.sort_values(["alike", "p_value"], ascending=[False, True])
+        return cls(votes, p_value, pairs.drop(columns="alike"))
+
+    @property
+    def ok(self) -> bool:
+        """Whether neither check found a misfit."""
+        return not self.findings
+
+    @property
+    def findings(self) -> list[str]:
+        """Each misfit, in plain words."""
+        found = []
+        if self.votes_p_value < ALARM:
+            votes = self.votes
+            gap = (votes["observed"] - votes["expected"]) / np.sqrt(
+                votes["expected"] + 1
+            )
+            (rating, support), worst = next(votes.iloc[[gap.abs().argmax()]].iterrows())  # type: ignore[misc]
+            found.append(
+                f"The model does not reproduce the patterns of votes: {worst['observed']:,.0f} "
+                f"items checked have {support} of their ratings on {rating}, where it "
+                f"expects {worst['expected']:,.0f}."
+            )
+        if len(flagged := self.pairs[self.pairs["flagged"]]):
+            names = [f"{a} and {b}" for a, b in flagged.index]
+            found.append(
+                f"Some raters agree more than independent ones would: {listed(names, 4)}. "
+                "Check whether they copy, or share a source."
+            )
+        if found:
+            found.append("So the intervals for prevalence and accuracy are too narrow.")
+        return found
+
+    def __repr__(self) -> str:
+        fine = "The model reproduces the vote patterns and the agreement of pairs."
+        return paragraph(" ".join(self.findings) or fine)
+
+
+def _vote_patterns(
+    ratings: Ratings, posterior: Posterior, rng: Generator
+) -> tuple[pd.DataFrame, float]:
+    size = max(ratings.n_items * MOST_RATINGS // ratings.n_ratings, 20)
+    if size < ratings.n_items:
+        chosen = rng.choice(ratings.n_items, size, replace=False)
+        design = ratings.take(np.searchsorted(ratings.counts.cumsum(), chosen, "right"))
+    else:
+        design = ratings.expanded()
+    items, categories = len(design.items), len(design.categories)
+    sizes = np.bincount(design.item, minlength=items)
+    row = design.item.astype(int) * categories
+
+    def tally(rating: np.ndarray) -> np.ndarray:
+        votes = np.bincount(row + rating, minlength=items * categories)
+        votes = votes.reshape(items, categories)[sizes > 0]
+        leader = votes.argmax(1)
+        share = votes[np.arange(len(votes)), leader] / sizes[sizes > 0]
+        support = np.searchsorted([0.5, 0.75, 1 - 1e-9], share)
+        return np.bincount(leader * len(SUPPORT) + support, minlength=categories * 4)
+
+    draws = posterior.some_draws(REPLICATES)
+    parts = Parameters.of(draws, shape_of(ratings))
+    replicates = np.array(
+        [
+            tally(draw_ratings(design, parts.prevalence[d], parts.confusion[d], rng)[1])
+            for d in np.arange(REPLICATES) % len(draws)
+        ]
+    )
+    observed, expected = tally(design.rating), replicates.mean(0)
+    distance = (np.vstack([observed, replicates]) - expected) ** 2
+    distance = (distance / (replicates.var(0) + 1)).sum(1)
+    lower, upper = np.quantile(replicates, [0.05, 0.95], axis=0)
+    table = pd.DataFrame(
+        {"observed": observed, "expected": expected, "lower": lower, "upper": upper},
+        pd.MultiIndex.from_product(
+            [design.categories, pd.Index(SUPPORT, name="support")]
+        ),
+    )
+    return table[observed + upper > 0], float(np.mean(distance >= distance[0]))
+
+
+def _pairs(ratings: Ratings, mean: Parameters) -> pd.DataFrame:
+    """Compare each pair's agreement with what the classes of their items imply."""
+    patterns = Patterns.of(ratings)
+    busiest = np.sort(np.argsort(-ratings.per_rater(), kind="stable")[:BUSIEST])
+    seat = np.full(len(ratings.raters), -1)
+    seat[busiest] = np.arange(len(busiest))
+    confusion = mean.confusion[busiest]
+    chance = np.einsum("akl,bkl->abk", confusion, confusion)
+    classes = class_probabilities(patterns, mean.prevalence, mean.confusion)[0]
+    sums = _pair_sums(patterns, seat, classes, chance)
+
+    first, second = np.nonzero(sums[0] >= 10)
+    items, observed, expected = sums[:, first, second]
+    names = ratings.raters[busiest]
+    return pd.DataFrame(
+        {
+            "items": items.astype(int),
+            "observed": observed / items,
+            "expected": expected / items,
+            "p_value": bdtrc(
+                observed - 1, items.astype(int), (expected / items).clip(0, 1)
+            ),
+        },
+        pd.MultiIndex.from_arrays(
+            [names[first], names[second]], names=["rater_a", "rater_b"]
+        ),
+    )
+
+
+@compiled
+def _pair_sums(
+    patterns: Patterns, seat: np.ndarray, classes: np.ndarray, chance: np.ndarray
+) -> np.ndarray:
+    """Sum shared items, agreements and expected agreements; of repeats, the first."""
+    start, cell, categories = patterns.start, patterns.cell, patterns.shape[3]
+    sums = np.zeros((3, len(chance), len(chance)))
+    answer = np.empty(len(chance), np.int64)
+    for p, count in enumerate(patterns.copies):
+        answer[:] = -1
+        for n in range(start[p], start[p + 1]):
+            a = seat[cell[n] // categories]
+            if a >= 0 and answer[a] < 0:
+                answer[a] = cell[n] % categories
+        present = np.flatnonzero(answer >= 0)
+        for place, a in enumerate(present):
+            for b in present[place + 1 :]:
+                sums[0, a, b] += count
+                sums[1, a, b] += count * (answer[a] == answer[b])
+                for k in range(classes.shape[1]):
+                    sums[2, a, b] += count * classes[p, k] * chance[a, b, k]
+    return sums

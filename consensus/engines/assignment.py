@@ -1,0 +1,90 @@
+"""Drawing the items' classes, and keeping the counts that depend on them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from consensus.kernels import choose, compiled
+from consensus.patterns import Patterns
+
+FEW = 8  # up to this many identical items are quicker drawn one by one
+
+
+class Assignment(NamedTuple):
+    """Items by (pattern, class) and (group, class); ratings by (rater, class, rating)."""
+
+    items: np.ndarray
+    members: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def empty(cls, patterns: Patterns) -> "Assignment":
+        """Return an assignment in which no item has a class yet."""
+        groups, raters, classes, categories = patterns.shape
+        return cls(
+            np.zeros((len(patterns.copies), classes)),
+            np.zeros((groups, classes)),
+            np.zeros((raters, classes, categories)),
+        )
+
+
+def draw_classes(
+    patterns: Patterns, probabilities: np.ndarray, rng: Generator
+) -> Assignment:
+    """Draw a class for every item, from probabilities by pattern."""
+    assignment = Assignment.empty(patterns)
+    reassign(patterns, probabilities, assignment, rng)
+    return assignment
+
+
+@compiled
+def reassign(
+    patterns: Patterns,
+    probabilities: np.ndarray,
+    assignment: Assignment,
+    rng: Generator,
+) -> None:
+    """Draw the classes anew, touching the counts only where one has changed."""
+    start, cell, count, group = (
+        patterns.start,
+        patterns.cell,
+        patterns.copies,
+        patterns.group,
+    )
+    items, members, counts = assignment
+    classes, categories = counts.shape[1], np.uint32(counts.shape[2])
+    drawn = np.empty(classes)
+    for p in range(len(count)):
+        if count[p] <= FEW:
+            k = choose(probabilities, p, rng.random())
+            if count[p] == 1 and items[p, k] == 1:
+                continue
+            drawn[:] = 0
+            drawn[k] = 1
+            for _ in range(count[p] - 1):
+                drawn[choose(probabilities, p, rng.random())] += 1
+        else:
+            _split(count[p], probabilities[p], drawn, rng)
+        for k in range(classes):
+            change = drawn[k] - items[p, k]
+            if change:
+                items[p, k] = drawn[k]
+                members[group[p], k] += change
+                for n in range(start[p], start[p + 1]):
+                    counts[cell[n] // categories, k, cell[n] % categories] += change
+
+
+@compiled
+def _split(
+    count: int, probabilities: np.ndarray, drawn: np.ndarray, rng: Generator
+) -> None:
+    """Draw from a multinomial, one binomial at a time."""
+    left = 1.0
+    for k in range(len(drawn) - 1):
+        share = probabilities[k] / left if probabilities[k] < left else 1.0
+        taken = rng.binomial(count, share) if count else 0
+        drawn[k] = taken
+        count -= taken
+        left -= probabilities[k]
+    drawn[-1] = count

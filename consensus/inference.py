@@ -1,0 +1,160 @@
+"""`fit`: from ratings to labels, raters and checks."""
+
+import logging
+import warnings
+from dataclasses import replace
+from typing import Any
+
+from consensus import estimation, models, validation
+from consensus.dependence import Dependence
+from consensus.diagnostics import design
+from consensus.engines.chain import Parameters
+from consensus.engines.problem import Problem
+from consensus.errors import FitWarning, InputError
+from consensus.kernels import generator
+from consensus.models.base import Model, Point
+from consensus.readers import read
+from consensus.result import Fit
+from consensus.settings import (
+    SAMPLERS,
+    Settings,
+    automatic_method,
+    cores_to_use,
+    seed_or_new,
+)
+
+log = logging.getLogger(__name__)
+
+
+def fit(
+    ratings: Any,
+    model: Model | str | None = None,
+    *,
+    method: str = "auto",
+    chains: int = 4,
+    warmup: int | None = None,
+    draws: int | None = None,
+    cores: int | None = None,
+    seed: int | None = None,
+    init: str = "data",
+    relabel: bool = True,
+    dependence: str | None = None,
+    interval: float = 0.9,
+    max_iter: int = 1000,
+    tol: float = 1e-8,
+    **reading: Any,
+) -> Fit:
+    """Find each item's class, how sure that is, and how good each rater is.
+
+    Parameters
+    ----------
+    ratings : Ratings, path, DataFrame or 2-D array
+        Anything that `consensus.read` takes.
+    model : Model or str, optional
+        "pooled", "dawid-skene", "ordinal", "one-coin", "class-conditional" or
+        "hierarchical", or a model with priors of your own. By default "pooled", with
+        its probabilities adjusted for raters who err together.
+    method : {"auto", "hmc", "gibbs", "map", "mle"}
+        "auto" gives a full posterior: by HMC for small problems, else by Gibbs
+        sampling. "map" and "mle" give a point estimate, by EM.
+    chains : int, default 4
+        How many chains to sample.
+    warmup, draws : int, optional
+        Iterations a chain. By default 500 and 1,000 (150 and 300 for Gibbs on large
+        problems), and more draws if the checks ask for them.
+    cores : int, optional
+        How many chains run at once; by default one a core. Results don't depend on it.
+    seed : int, optional
+        By default one is drawn, and recorded in `Fit.settings`.
+    init : {"data", "prior", "random"}
+        Start about the vote, at draws from the prior, or as Stan does.
+    relabel : bool, default True
+        Move chains that fall into a relabeling of the classes to the one with most
+        mass. Turn it off only to study that failure.
+    dependence : {"estimate", "ignore"}, optional
+        Whether to adjust the probabilities for raters who err together. By default,
+        only if no model is named.
+    interval : float, default 0.9
+        The probability of the equal-tailed intervals.
+    max_iter, tol : int and float
+        EM stops after `max_iter` steps, or when its objective gains less than `tol`
+        for each rating.
+    **reading
+        Options of `consensus.read`, such as `gold`, `classes` and `group`.
+
+    Returns
+    -------
+    Fit
+
+    Raises
+    ------
+    InputError
+        If the ratings, the model or an option cannot be used.
+
+    Warns
+    -----
+    FitWarning
+        If the checks fail; `Fit.diagnostics` says why.
+    """
+    settings = Settings(
+        method=method,
+        seed=seed_or_new(seed),
+        chains=chains,
+        warmup=warmup,
+        draws=draws,
+        init=init,
+        relabel=bool(relabel),
+        dependence=dependence or ("estimate" if model is None else "ignore"),
+        interval=interval,
+        max_iter=max_iter,
+        tol=tol,
+    )
+    cores, model = cores_to_use(cores), models.resolve(model)
+    problem = Problem.of(read(ratings, **reading), model)
+    ratings, patterns, rng = problem.ratings, problem.patterns, generator(settings.seed)
+    if settings.dependence == "estimate" and not ratings.answers_are_classes:
+        raise InputError("Dependence can be estimated only if the ratings are classes.")
+    if method == "auto":
+        settings = replace(settings, method=automatic_method(patterns))
+    log.info(
+        "Fitting the %s model by %s, seed %d.",
+        model.name,
+        settings.method,
+        settings.seed,
+    )
+
+    if settings.method in SAMPLERS:
+        estimate = estimation.sample(problem, settings, cores, rng)
+    else:
+        estimate = estimation.optimise(problem, settings, rng)
+    posterior, checks = estimate.posterior, estimate.diagnostics
+    parts = Parameters.of(posterior.mean, patterns.shape)
+    mean = Point(parts.prevalence, parts.confusion)
+
+    allowance, held_out = Dependence(), None
+    if settings.dependence == "estimate":
+        allowance = Dependence.estimate(patterns, estimate.probabilities, mean)
+    if validation.has_enough_gold(ratings):
+        allowance, held_out = validation.cross_validate(
+            problem, allowance, lambda p: estimation.refit(p, settings, mean, rng), rng
+        )
+    probabilities = allowance.adjust(patterns, estimate.probabilities, mean)
+
+    notes = design.identification(problem) + design.worse_than_chance(
+        problem, posterior
+    )
+    checks = replace(checks, notes=checks.notes + notes)
+    if not checks.ok:
+        warnings.warn(
+            f"The checks failed. {checks.problems[0]}", FitWarning, stacklevel=2
+        )
+    return Fit(
+        ratings=ratings,
+        item_probabilities=probabilities[patterns.of_item],
+        model=model,
+        settings=settings,
+        posterior=posterior,
+        diagnostics=checks,
+        dependence=allowance,
+        held_out=held_out,
+    )

@@ -1,0 +1,72 @@
+"""Items with class probabilities, and the tables that follow from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from consensus.ratings import UNKNOWN, Ratings
+
+TIED = 1e-9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Labelling:
+    """Labels for some ratings: what a `Fit` has for its own, and predicts for new ones."""
+
+    ratings: Ratings
+    item_probabilities: np.ndarray
+
+    @cached_property
+    def probabilities(self) -> pd.DataFrame:
+        """Pr(class | ratings), items by classes. A gold item has 1 on its class."""
+        return pd.DataFrame(
+            self.item_probabilities, self.ratings.items, self.ratings.classes
+        )
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """Each item's most probable class, beside its majority vote.
+
+        The columns are ``label`` and its ``probability``; ``tied``, if another class is
+        as probable; ``vote`` and ``vote_tied``, likewise; and the number of ``ratings``.
+        A tie goes to the first class. Where they apply: ``gold``, ``group``, and a
+        pattern's ``count``.
+        """
+        ratings, probabilities = self.ratings, self.item_probabilities
+        label, tied = _leader(probabilities)
+        votes = ratings.votes()
+        class_votes = votes[:, : len(ratings.classes)]
+        if not ratings.answers_are_classes:
+            class_votes = np.zeros_like(probabilities)
+        vote, vote_tied = _leader(class_votes)
+        voted = class_votes.any(1)
+        names = ratings.classes if voted.all() else ratings.classes.astype(object)
+        columns = {
+            "label": ratings.classes.take(label),
+            "probability": probabilities[np.arange(len(label)), label],
+            "tied": tied,
+            "vote": names.take(vote).where(voted, None),
+            "vote_tied": vote_tied & voted,
+            "ratings": votes.sum(1),
+        }
+        if ratings.n_gold:
+            columns["gold"] = ratings.gold != UNKNOWN
+        if len(ratings.groups):
+            columns["group"] = ratings.groups.take(ratings.group)
+        if (ratings.counts != 1).any():
+            columns["count"] = ratings.counts
+        return pd.DataFrame(columns, ratings.items)
+
+    def __repr__(self) -> str:
+        return repr(self.labels)
+
+    def _repr_html_(self) -> str:
+        return self.labels.to_html(max_rows=10, float_format="{:.3f}".format)
+
+
+def _leader(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first of each row's highest scores, and whether it has company."""
+    leaders = scores >= scores.max(1, keepdims=True) - TIED
+    return leaders.argmax(1), leaders.sum(1) > 1

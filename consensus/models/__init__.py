@@ -1,0 +1,30 @@
+"""The models: each is a prevalence and a confusion array with some structure."""
+
+from consensus.errors import InputError
+from consensus.models.base import Model
+from consensus.models.class_conditional import ClassConditional
+from consensus.models.dawid_skene import DawidSkene
+from consensus.models.hierarchical import Hierarchical
+from consensus.models.one_coin import OneCoin
+from consensus.models.pooled import Pooled
+
+MODELS: dict[str, Model] = {
+    "pooled": Pooled(),
+    "dawid-skene": DawidSkene(),
+    "ordinal": DawidSkene(confusion_prior="ordinal"),
+    "one-coin": OneCoin(),
+    "class-conditional": ClassConditional(),
+    "hierarchical": Hierarchical(),
+}
+
+
+def resolve(model: Model | str | None) -> Model:
+    """Return the model that is given or named; the default is `Pooled`."""
+    if isinstance(model, Model):
+        return model
+    name = "pooled" if model is None else str(model).lower().replace("_", "-")
+    if name not in MODELS:
+        raise InputError(
+            f"There is no model {model!r}. Choose from {', '.join(MODELS)}."
+        )
+    return MODELS[name]

@@ -1,0 +1,98 @@
+"""Ratings and simplexes as the tuned Stan programs hold them."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from consensus.likelihood import count_ratings
+from consensus.patterns import Patterns
+from consensus.ratings import UNKNOWN, Ratings
+
+
+class Simplexes:
+    """Simplexes held as log odds against the entry expected to be largest.
+
+    Against that entry the log odds are nearly independent, so that HMC can take
+    long steps. `expected` has the simplexes along its last axis.
+    """
+
+    def __init__(self, expected: np.ndarray) -> None:
+        self.shape = expected.shape
+        rows = expected.reshape(-1, self.shape[-1])
+        is_other = np.arange(self.shape[-1]) != rows.argmax(1)[:, None]
+        order = np.argsort(is_other, kind="stable")
+        self._source = (order + self.shape[-1] * np.arange(len(rows))[:, None]).T
+        #: Where each entry is in the result of Stan's `log_simplexes`, from 0.
+        self.slot = np.argsort(self._source, axis=None).reshape(self.shape)
+
+    def arrange(self, values: np.ndarray) -> np.ndarray:
+        """Put one value for each entry in the order of `log_simplexes`."""
+        return np.broadcast_to(values, self.shape).ravel()[self._source.ravel()]
+
+    def log_odds(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return the matrix of log odds."""
+        logs = np.log(np.maximum(probabilities, 1e-12)).ravel()[self._source]
+        return (logs[1:] - logs[0]).T
+
+    def probabilities(self, log_odds: np.ndarray) -> np.ndarray:
+        """Return the simplexes for each draw of the matrix of log odds."""
+        weights = np.zeros((len(log_odds), *self._source.shape))
+        weights[:, 1:] = log_odds.swapaxes(1, 2)
+        weights -= weights.max(1, keepdims=True)
+        np.exp(weights, out=weights)
+        weights /= weights.sum(1, keepdims=True)
+        return weights.reshape(len(weights), -1).take(self.slot, axis=1)
+
+
+class StanLayout:
+    """One data set, laid out by rough guesses at its prevalence and confusion."""
+
+    def __init__(
+        self,
+        ratings: Ratings,
+        patterns: Patterns,
+        prevalence: np.ndarray,
+        confusion: np.ndarray,
+    ) -> None:
+        self.ratings, self.patterns = ratings, patterns
+        self.prevalence, self.confusion = Simplexes(prevalence), Simplexes(confusion)
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """The variables of stan/ratings_data.stanblock."""
+        patterns = self.patterns
+        groups, raters, classes, categories = patterns.shape
+        unknown = patterns.gold == UNKNOWN
+        as_first = np.eye(classes)[np.where(unknown, 0, patterns.gold)]
+        members, counts = count_ratings(patterns, as_first * patterns.copies[:, None])
+
+        # Stan wants at least one pattern; if all are gold, it gets one to ignore.
+        chosen = np.flatnonzero(unknown) if unknown.any() else np.array([0])
+        free = patterns.take(chosen)
+        # A pattern's group is one more cell, whose probabilities are the prevalence.
+        row = np.repeat(np.arange(len(chosen)), free.sizes)
+        row = np.concatenate([np.arange(len(chosen)), row])
+        used, column = np.unique(
+            np.concatenate([free.group, free.cell + groups]), return_inverse=True
+        )
+        place, repeats = np.unique(row * len(used) + column, return_counts=True)
+        by_cell = self.confusion.slot.swapaxes(1, 2).reshape(-1, classes)
+        entry = np.vstack([self.prevalence.slot, by_cell + groups * classes])
+        return {
+            "J": raters,
+            "K": classes,
+            "L": categories,
+            "G": groups,
+            "P": len(chosen),
+            "C": len(used),
+            "N": len(place),
+            "uses": np.concatenate(
+                [self.prevalence.arrange(members), self.confusion.arrange(counts)]
+            ),
+            "entry": entry[used].T + 1,
+            "w": repeats,
+            "v": place % len(used) + 1,
+            "u": np.searchsorted(place, np.arange(len(chosen) + 1) * len(used)) + 1,
+            "count": free.copies * unknown[chosen],
+        }

@@ -1,0 +1,155 @@
+"""Ratings as the engines want them: sparse, with identical items merged."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from consensus.kernels import compiled
+from consensus.ratings import Ratings
+
+
+class Patterns(NamedTuple):
+    """The distinct items of a data set. A cell is `rater * categories + rating`.
+
+    Attributes
+    ----------
+    start : ndarray
+        Pattern p has the cells ``cell[start[p]:start[p + 1]]``.
+    cell : ndarray
+        One entry for each rating of each pattern.
+    copies, gold, group : ndarray
+        For each pattern: how many items have it, their known class or -1, and
+        their group.
+    of_item : ndarray
+        For each item, its pattern.
+    shape : tuple
+        The numbers of groups (at least 1), raters, classes and categories.
+    """
+
+    start: np.ndarray
+    cell: np.ndarray
+    copies: np.ndarray
+    gold: np.ndarray
+    group: np.ndarray
+    of_item: np.ndarray
+    shape: tuple[int, int, int, int]
+
+    @classmethod
+    def of(cls, ratings: Ratings) -> "Patterns":
+        """Merge the items that have the same ratings, gold class and group."""
+        shape = shape_of(ratings)
+        cell = (ratings.rater * shape[3] + ratings.rating).astype(np.uint32)
+        prints = _fingerprints(ratings.item, cell, ratings.gold, ratings.group)
+        of_item, distinct = pd.factorize(prints)
+        example = np.empty(len(distinct), np.int64)
+        example[of_item] = np.arange(len(of_item))
+        return cls(
+            *_gather(ratings.item, cell, of_item, example),
+            copies=np.bincount(of_item, ratings.counts).astype(np.int64),
+            gold=ratings.gold[example],
+            group=ratings.group[example],
+            of_item=of_item,
+            shape=shape,
+        )
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """How many ratings each pattern has."""
+        return np.diff(self.start).astype(np.int64)
+
+    @property
+    def group_shares(self) -> np.ndarray:
+        """The share of all items that is in each group."""
+        return np.bincount(self.group, self.copies, self.shape[0]) / self.copies.sum()
+
+    def total(self, by_cell: np.ndarray) -> np.ndarray:
+        """Add up, for each pattern, the rows of an array with a row for each cell."""
+        return _total(self.start, self.cell, np.ascontiguousarray(by_cell, float))
+
+    def votes(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """Count each pattern's ratings by category, with a weight for each rater."""
+        _, raters, _, categories = self.shape
+        weights = np.ones(raters) if weights is None else weights
+        return self.total(np.kron(weights[:, None], np.eye(categories)))
+
+    def take(self, chosen: np.ndarray) -> "Patterns":
+        """Return some of the patterns, each as an item of its own."""
+        sizes = self.sizes[chosen]
+        start = np.concatenate([[0], sizes.cumsum()])
+        shift = np.repeat(self.start[chosen].astype(np.int64) - start[:-1], sizes)
+        return Patterns(
+            start=start.astype(np.uint64),
+            cell=self.cell[np.arange(start[-1]) + shift],
+            copies=self.copies[chosen],
+            gold=self.gold[chosen],
+            group=self.group[chosen],
+            of_item=np.arange(len(chosen)),
+            shape=self.shape,
+        )
+
+
+def shape_of(ratings: Ratings) -> tuple[int, int, int, int]:
+    """Return the numbers of groups (at least 1), raters, classes and categories."""
+    return (
+        max(len(ratings.groups), 1),
+        len(ratings.raters),
+        len(ratings.classes),
+        len(ratings.categories),
+    )
+
+
+@compiled
+def _scramble(value: int) -> np.uint64:
+    """Spread a number's bits over 64, by the SplitMix steps."""
+    x = np.uint64(value) + np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+@compiled
+def _fingerprints(
+    item: np.ndarray, cell: np.ndarray, gold: np.ndarray, group: np.ndarray
+) -> np.ndarray:
+    """Hash each item. A million distinct items clash once in 30 million data sets."""
+    prints = np.empty(len(gold), np.uint64)
+    for i in range(len(gold)):
+        # Negative, so that it cannot be taken for a cell.
+        prints[i] = _scramble(-2 - gold[i] - (np.int64(group[i]) << 32))
+    for n in range(len(item)):
+        prints[item[n]] += _scramble(cell[n])
+    return prints
+
+
+@compiled
+def _gather(
+    item: np.ndarray, cell: np.ndarray, of_item: np.ndarray, example: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Collect the cells of one example item for each pattern, by counting sort."""
+    sizes = np.zeros(len(of_item), np.int64)
+    for i in item:
+        sizes[i] += 1
+    start = np.zeros(len(example) + 1, np.uint64)
+    place = np.full(len(of_item), -1)
+    total = 0
+    for p, i in enumerate(example):
+        place[i] = total
+        total += sizes[i]
+        start[p + 1] = total
+    cells = np.empty(total, np.uint32)
+    for n, i in enumerate(item):
+        if place[i] >= 0:
+            cells[place[i]] = cell[n]
+            place[i] += 1
+    return start, cells
+
+
+@compiled
+def _total(start: np.ndarray, cell: np.ndarray, by_cell: np.ndarray) -> np.ndarray:
+    totals = np.zeros((len(start) - 1, by_cell.shape[1]))
+    for p in range(len(totals)):
+        for n in range(start[p], start[p + 1]):
+            for column in range(by_cell.shape[1]):
+                totals[p, column] += by_cell[cell[n], column]
+    return totals

@@ -1,0 +1,206 @@
+"""`simulate`: ratings whose truth is known."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from consensus import models
+from consensus.engines.generation import draw_ratings
+from consensus.errors import InputError
+from consensus.kernels import compiled, generator
+from consensus.models.base import Model
+from consensus.patterns import shape_of
+from consensus.ratings import UNKNOWN, Ratings
+from consensus.settings import seed_or_new, whole_number
+
+MOST_RATINGS = 200_000_000
+MOST_ENTRIES = 50_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """Simulated ratings, with all that made them.
+
+    Attributes
+    ----------
+    ratings : Ratings
+    truth : Series
+        Each item's class.
+    prevalence : ndarray
+        By class, or by (group, class) if there are groups.
+    confusion : ndarray
+        By (rater, class, rating).
+    seed : int
+    """
+
+    ratings: Ratings
+    truth: pd.Series
+    prevalence: np.ndarray
+    confusion: np.ndarray
+    seed: int
+
+    def __repr__(self) -> str:
+        return f"Simulation of {self.ratings!r}, seed {self.seed}"
+
+
+def simulate(
+    items: int | Ratings = 100,
+    raters: int | Iterable = 5,
+    classes: int | Iterable = 3,
+    *,
+    ratings_per_item: int | None = None,
+    repeats: int = 1,
+    other_ratings: Iterable = (),
+    groups: int | Iterable = (),
+    gold: int = 0,
+    model: Model | str = "dawid-skene",
+    prevalence: Any = None,
+    confusion: Any = None,
+    accuracy: Any = None,
+    seed: int | None = None,
+) -> Simulation:
+    """Draw true classes and ratings, from parameters that are given or from a prior.
+
+    Parameters
+    ----------
+    items : int or Ratings, default 100
+        How many items; or ratings whose design to copy: who rates what, with its
+        classes and groups. The six arguments that follow are then not used.
+    raters, classes : int or list, default 5 and 3
+        How many, numbered from 1; or their names.
+    ratings_per_item : int, optional
+        How many raters, chosen at random, rate each item. By default all do.
+    repeats : int, default 1
+        How often each of them rates it.
+    other_ratings : list, optional
+        Possible ratings that are no class, such as "unsure".
+    groups : int or list, optional
+        Groups of equal size, each with its own prevalence.
+    gold : int, default 0
+        The classes of this many items, chosen at random, are marked as known.
+    model : Model or str, default "dawid-skene"
+        Whose prior gives the parameters that are not given.
+    prevalence : array, optional
+        By class, or by (group, class).
+    confusion : array, optional
+        By (class, rating) for all raters, or by (rater, class, rating).
+    accuracy : float or array, optional
+        In place of `confusion`: the chance of a right rating, for all raters or each.
+    seed : int, optional
+
+    Returns
+    -------
+    Simulation
+    """
+    seed = seed_or_new(seed)
+    rng = generator(seed)
+    if isinstance(items, Ratings):
+        design = items.expanded()
+    else:
+        names = [_names("raters", raters, 1), _names("classes", classes, 2)]
+        names += [list(other_ratings), _names("groups", groups, 0)]
+        design = _design(items, ratings_per_item, repeats, *names, rng=rng)
+    if whole_number("gold", gold, 0) > design.n_items:
+        raise InputError(
+            f"{gold:,} gold items are more than the {design.n_items:,} items."
+        )
+
+    shape, model = shape_of(design), models.resolve(model)
+    if accuracy is not None:
+        if confusion is not None:
+            raise InputError("Give accuracy or confusion, not both.")
+        right = np.array(accuracy, float).reshape(-1, 1, 1)
+        confusion = np.where(np.eye(*shape[2:]), right, (1 - right) / (shape[3] - 1))
+    if prevalence is None or confusion is None:
+        drawn = model.draw_from_prior(model.priors(design), shape[0], rng)
+        prevalence = drawn.prevalence if prevalence is None else prevalence
+        confusion = drawn.confusion if confusion is None else confusion
+    prevalence = _simplexes("prevalence", prevalence, (shape[0], shape[2]))
+    confusion = _simplexes("confusion or accuracy", confusion, shape[1:])
+
+    truth, rating = draw_ratings(design, prevalence, confusion, rng)
+    known = np.full(len(truth), UNKNOWN, np.int32)
+    chosen = rng.choice(len(truth), gold, replace=False)
+    known[chosen] = truth[chosen]
+    return Simulation(
+        replace(design, rating=rating, gold=known, notes=()),
+        pd.Series(design.classes.take(truth), design.items, name="truth"),
+        prevalence if len(design.groups) else prevalence[0],
+        confusion,
+        seed,
+    )
+
+
+def _design(
+    items: int,
+    each: int | None,
+    repeats: int,
+    raters: list,
+    classes: list,
+    others: list,
+    groups: list,
+    *,
+    rng: Generator,
+) -> Ratings:
+    items, repeats = (
+        whole_number("items", items, 1),
+        whole_number("repeats", repeats, 1),
+    )
+    each = len(raters) if each is None else whole_number("ratings_per_item", each, 1)
+    if each > len(raters):
+        raise InputError(f"{each} ratings an item need more than {len(raters)} raters.")
+    entries = len(raters) * len(classes) * len(classes + others)
+    if items * each * repeats > MOST_RATINGS or entries > MOST_ENTRIES:
+        raise InputError(
+            f"The limits are {MOST_RATINGS:,} ratings and {MOST_ENTRIES:,} confusion "
+            "entries. Ask for fewer items, raters or classes."
+        )
+    return Ratings.from_codes(
+        np.arange(items).repeat(each * repeats),
+        _panels(items, len(raters), each, rng).repeat(repeats),
+        np.zeros(items * each * repeats, np.int32),
+        items=pd.RangeIndex(1, items + 1),
+        raters=raters,
+        classes=classes,
+        categories=classes + others,
+        group=np.arange(items) * len(groups) // items,
+        groups=groups,
+    )
+
+
+@compiled
+def _panels(items: int, raters: int, each: int, rng: Generator) -> np.ndarray:
+    """Choose distinct raters for each item, by shuffling the front of one list."""
+    order, panels = np.arange(raters), np.empty((items, each), np.int32)
+    for item in range(items):
+        for seat in range(each if each < raters else 0):
+            other = seat + int(rng.random() * (raters - seat))
+            order[seat], order[other] = order[other], order[seat]
+        panels[item] = order[:each]
+    return panels
+
+
+def _names(what: str, given: Any, least: int) -> list:
+    if isinstance(given, Integral):
+        if int(given) > MOST_ENTRIES:
+            raise InputError(f"{given:,} {what} are too many to simulate.")
+        return list(range(1, whole_number(what, given, least) + 1))
+    names = list(given)
+    if len(set(names)) < max(len(names), least):
+        raise InputError(f"{what} must be {least} or more names, all different.")
+    return names
+
+
+def _simplexes(name: str, given: Any, shape: tuple[int, ...]) -> np.ndarray:
+    try:
+        rows = np.broadcast_to(np.array(given, float), shape).copy()
+    except ValueError:
+        raise InputError(f"The {name} does not fit the shape {shape}.") from None
+    if not ((rows >= 0).all() and np.allclose(rows.sum(-1), 1, atol=1e-3)):
+        raise InputError(f"The {name} must be probabilities, in rows that sum to 1.")
+    return rows / rows.sum(-1, keepdims=True)
