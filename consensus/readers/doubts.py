@@ -5,7 +5,6 @@ import pandas as pd
 
 from consensus.errors import InputError
 from consensus.readers.answers import Answers
-from consensus.readers.columns import MISSING
 from consensus.readers.labels import MOST_SPELLINGS
 from consensus.readers.options import PYANNO_MISSING, Options, as_list
 from consensus.readers.spelling import NOT_AVAILABLE, folded, number
@@ -13,6 +12,7 @@ from consensus.readers.table import Table
 from consensus.readers.vocabulary import is_covariate, is_notes
 from consensus.readers.wording import listed, quoted
 
+_SAMPLE_ROWS = 1000
 _NAME_THE_COLUMNS = (
     "name the rater columns with --raters and any ids with --item, "
     "or the columns of a long table with --item, --rater and --rating"
@@ -60,8 +60,11 @@ def refuse_odd_answers(answers: Answers, options: Options) -> None:
         return
     keys = pd.Index([folded(value) for value in rating.values], dtype=object)
     rating = rating.renamed(keys.where(~keys.isin(NOT_AVAILABLE)))
-    cells = pd.DataFrame({"column": answers.column, "answer": rating.codes})
-    uses = cells[rating.codes != MISSING].drop_duplicates()
+    width = len(rating.values) + 1
+    column, answer = np.divmod(
+        pd.unique(answers.column * width + rating.codes + 1), width
+    )
+    uses = pd.DataFrame({"column": column, "answer": answer - 1})[answer > 0]
     declared = [folded(value) for value in options.missing + as_list(options.classes)]
     alone = ~uses["answer"].duplicated(keep=False)
     alone &= ~rating.values.isin(declared)[uses["answer"]]
@@ -70,15 +73,15 @@ def refuse_odd_answers(answers: Answers, options: Options) -> None:
         return
     sizes = np.bincount(answers.column)
     for column, own, distinct in tally[tally["sum"] * 2 > tally["size"]].itertuples():
+        odd = uses["answer"][alone & (uses["column"] == column)].iloc[0]
+        example = np.argmax(rating.codes == odd)
+        value = answers.rating.values[answers.rating.codes[example]]
         if options.raters is not None:
-            odd = own == distinct and is_notes(table.names[column])
+            telling = is_notes(table.names[column]) or len(str(value).split()) > 2
         else:
             # One of a crowd may well give a rare answer or two, and no others.
-            sparse = len(tally) > 10 and sizes[column] < 3
-            odd = own > 5 or (own == distinct and not sparse)
-        if odd:
-            example = uses.index[alone & (uses["column"] == column)][0]
-            value = answers.rating.values[answers.rating.codes[example]]
+            telling = len(table.frame) > 1 and (len(tally) <= 10 or sizes[column] > 2)
+        if own > 5 or (own == distinct and telling):
             advice = "leave it out of --raters" if options.raters else _NAME_THE_COLUMNS
             raise InputError(
                 f"{answers.place(example)} holds {quoted(value)}; that column's "
@@ -103,11 +106,14 @@ def refuse_long_table(table: Table, columns: list[int]) -> None:
 
 def refuse_vote_counts(answers: Answers) -> None:
     """Stop if every row adds up to the same, as votes for each class do."""
-    if len(answers.rating.values) > MOST_SPELLINGS or answers.item.values.size < 8:
+    if len(answers.rating.values) > MOST_SPELLINGS or not len(answers.row):
         return
     numbers = np.array([*map(number, answers.rating.values), 0], float)
-    totals = np.bincount(answers.row, numbers[answers.rating.codes])
-    totals = totals[np.bincount(answers.row) > 0]
+    sample = slice(np.searchsorted(answers.row, answers.row[0] + _SAMPLE_ROWS))
+    _, rows = np.unique(answers.row[sample], return_inverse=True)
+    totals = np.bincount(rows, numbers[answers.rating.codes[sample]])
+    if len(totals) < 8:
+        return
     if numbers[:-1].min(initial=1) == 0 and np.ptp(totals) < 1e-6 < totals[0]:
         raise InputError(
             f"every row adds up to {totals[0]:g}, as if the columns counted votes for "

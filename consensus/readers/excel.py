@@ -20,7 +20,7 @@ def read_sheet(content: bytes, name: str | None) -> pd.DataFrame:
                 f"but the sheets are {listed(workbook.sheet_names)}"
             )
         sheets = {
-            sheet: workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+            sheet: _rows(workbook, sheet)
             for sheet in (workbook.sheet_names if name is None else [name])
         }
     except CalamineError:
@@ -35,6 +35,11 @@ def read_sheet(content: bytes, name: str | None) -> pd.DataFrame:
         )
     rows = sheets[tables[0]] if tables else max(sheets.values(), key=len)
     return pd.DataFrame([list(map(as_text, row)) for row in rows], dtype=str)
+
+
+def _rows(workbook: CalamineWorkbook, name: str) -> list[list]:
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+    return sheet.to_python(skip_empty_area=False)
 
 
 def _holds_a_table(rows: list[list]) -> bool:

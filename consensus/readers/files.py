@@ -1,5 +1,6 @@
 """From a path to cells or records, by what the file holds rather than its name."""
 
+import codecs
 import gzip
 import io
 import json
@@ -26,7 +27,7 @@ def load(path: Path, sheet: str | None = None, tokens: bool = False) -> Table | 
     With `tokens`, spaces and commas both separate cells, as in pyAnno's files.
     """
     content = _content(path)
-    if not content or content.isspace():
+    if not content.lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF16 + b" \t\r\n"):
         raise InputError("the file is empty")
     if content.startswith(_EXCEL):
         return _grid(read_sheet(content, sheet))
@@ -97,6 +98,7 @@ def _decode(content: bytes) -> tuple[str, tuple[str, ...]]:
             "holds bytes that are not text, nor is it Excel or Parquet: "
             "save it as CSV in UTF-8"
         )
+    text = text.replace("\N{BYTE ORDER MARK}", "")  # Joined files have several.
     return text, () if "utf" in encoding else (f"Read the text as {encoding}.",)
 
 

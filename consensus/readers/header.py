@@ -1,5 +1,6 @@
 """Find the header of a grid: below any title, or nowhere."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -34,9 +35,12 @@ class _Top:
     def recurring(self, row: int) -> list[bool]:
         """For each filled cell, whether a row that is no copy of this holds it too."""
         keys = self.keys[row]
-        # Files joined end to end repeat their header, but so do raters who agree.
-        named = any(plain(cell) in self.known for cell in self.filled[row])
-        copies = self.keys.count(keys) if named and len(set(keys)) == len(keys) else 1
+        # Files joined end to end repeat their header, but raters repeat answers too.
+        copies = self.keys.count(keys)
+        named = any(plain(cell) in self.known - {"n"} for cell in self.filled[row])
+        apart = all(self.rows_with[key] == copies for key in keys)
+        if len(set(keys)) < max(len(keys), 2) or not (named or apart):
+            copies = 1
         return [self.rows_with[key] > copies for key in keys]
 
     def known_names(self, row: int) -> int:
@@ -49,6 +53,20 @@ class _Top:
         cells = zip(self.keys[row], self.recurring(row), strict=True)
         novel = sum(isinstance(key, str) and not again for key, again in cells)
         return novel * 3 > len(self.keys[row]) * 2
+
+    def has_a_name(self, row: int) -> bool:
+        """Whether some cell is a word that is never an answer."""
+        cells = zip(self.keys[row], self.recurring(row), strict=True)
+        return any(isinstance(key, str) and not again for key, again in cells)
+
+    def heads_ids(self, row: int) -> bool:
+        """Whether the first cell is blank or a word, above ids that are neither."""
+        corner = self.rows[row][0]
+        ids = [cells[0] for cells in self.rows[row + 1 :] if any(cells)]
+        if len(ids) < 3 or "" in ids or len({corner, *ids}) <= len(ids):
+            return False
+        has_digit = re.compile(r"\d").search
+        return not corner or (not has_digit(corner) and all(map(has_digit, ids)))
 
     def start(self) -> int:
         """Find the first row of the table proper."""
@@ -72,10 +90,15 @@ class _Top:
             return True
         keys, recurring = self.keys[row], self.recurring(row)
         distinct = len(set(keys)) == len(keys)
-        if distinct and _counts_up(keys) and all(self.rows[row][1 : len(keys)]):
+        unbroken = all(self.rows[row][1 : len(keys)])
+        if distinct and unbroken and self.heads_ids(row):
+            return True
+        if distinct and unbroken and _counts_up(keys):
             return None if all(recurring) else True
         # The first cell may be an item's id, which no other row holds.
         answers = recurring[1:] or recurring
+        if not recurring[0] and all(answers) and _counts_up(keys[1:]):
+            return None
         if not any(recurring) and distinct:
             return not any(isinstance(key, float) and key % 1 for key in keys)
         return False if sum(answers) * 2 >= len(answers) else None
@@ -105,6 +128,8 @@ def with_header(grid: Table, options: Options) -> Table:
         )
         grid = replace(grid, notes=(*grid.notes, note))
     if headed or headed is None:
+        if top.has_a_name(start):
+            grid = _without_copies(grid, start)
         return below(grid, start)
     return numbered(replace(grid, frame=grid.frame.iloc[start if titles else 0 :]))
 
@@ -125,11 +150,6 @@ def below(grid: Table, row: int) -> Table:
     """Make a table of what lies below a header row."""
     header, frame = grid.frame.iloc[row].tolist(), grid.frame.iloc[row + 1 :]
     names = [name.strip() for name in restore(pa.array(header)).to_pylist()]
-    first = next(column for column, name in enumerate(names) if name)
-    suspects = frame[frame.iloc[:, first].str.endswith(header[first])]
-    if len(suspects):  # Files joined end to end repeat their header.
-        repeated = (suspects.iloc[:, first + 1 :] == header[first + 1 :]).all(axis=1)
-        frame = frame.drop(suspects.index[repeated])
     used = [i for i, name in enumerate(names) if name or _filled(frame[i]).any()]
     if not names[used[-1]]:
         cells = frame[used[-1]][_filled(frame[used[-1]])]
@@ -149,13 +169,25 @@ def numbered(grid: Table) -> Table:
     return replace(grid, frame=frame.set_axis(range(1, frame.shape[1] + 1), axis=1))
 
 
+def _without_copies(grid: Table, row: int) -> Table:
+    """Drop the copies of a header that files joined end to end contain."""
+    header, body = grid.frame.iloc[row].to_numpy(), grid.frame.iloc[row + 1 :]
+    last = np.flatnonzero(header != "")[-1]
+    suspects = body[body.iloc[:, last] == header[last]]
+    copies = suspects.index[(suspects.to_numpy() == header).all(axis=1)]
+    if copies.empty:
+        return grid
+    return replace(grid, frame=grid.frame.drop(copies))
+
+
 def _filled(cells: pd.Series) -> pd.Series:
     return cells.str.strip() != ""
 
 
 def _counts_up(keys: list[str | float]) -> bool:
-    """Whether cells run 1, 2, 3 or a, b, c, as the names of raters may."""
+    """Whether cells make up 1, 2, 3 or a, b, c, as the names of raters may."""
     places = [ord(k) if isinstance(k, str) and len(k) == 1 else k for k in keys]
     if len(places) < 2 or any(isinstance(place, str) for place in places):
         return False
-    return bool((np.diff(np.array(places)) == 1).all())
+    in_order = np.sort(places) if len(places) > 2 else np.array(places)
+    return bool((np.diff(in_order) == 1).all())

@@ -19,7 +19,7 @@ from consensus.readers.columns import (
     natural_order,
     with_integers,
 )
-from consensus.readers.spelling import NOT_AVAILABLE, choices, folded
+from consensus.readers.spelling import NOT_AVAILABLE, choices, folded, number
 from consensus.readers.vocabulary import is_notes
 from consensus.readers.wording import listed, quoted
 
@@ -126,14 +126,14 @@ def refuse_free_text(answers: Answers, rating: Column, declared: list) -> None:
     classes, frequencies = Names(declared), rating.frequencies()
     once = [v for v in rating.values[frequencies == 1] if classes.find(v) == MISSING]
     sentences = sum(len(str(value).split()) > 2 for value in once)
-    named_so = is_notes(answers.table.names[answers.column[0]])
-    if len(once) * 2 > len(rating.codes) and (
-        len(once) > 20 or sentences > 3 or named_so
-    ):
+    ends = answers.column[[0, -1]]
+    named_so = ends[0] == ends[1] and is_notes(answers.table.names[ends[0]])
+    mostly = len(once) * 2 > len(rating.codes)
+    if (once and named_so) or (mostly and (len(once) > 20 or sentences > 3)):
         place = answers.place_of(answers.rating.values.get_indexer([once[0]])[0])
         raise InputError(
-            f"{place} holds {quoted(once[0])}, and most answers occur only once, as "
-            "free text does: name the ratings with --rating or --raters, or list the "
+            f"{place} holds {quoted(once[0])}, which occurs only once and looks like "
+            "free text: name the ratings with --rating or --raters, or list the "
             "classes with --classes"
         )
 
@@ -201,10 +201,10 @@ def _doubtful(answers: pd.Index) -> list:
     return [name for name in words if folded(name) in NOT_AVAILABLE]
 
 
-def _too_many(answers: Answers, number: int) -> str:
+def _too_many(answers: Answers, distinct: int) -> str:
     last = len(answers.rating.values) - 1
     return (
-        f"there are {number:,} different answers, such as "
+        f"there are {distinct:,} different answers, such as "
         f"{quoted(answers.rating.values[last])} in {answers.place_of(last)}, but at "
         f"most {MOST_CATEGORIES} classes: if those are free text, ids or "
         "measurements, name the ratings with --rating or --raters"
@@ -212,14 +212,16 @@ def _too_many(answers: Answers, number: int) -> str:
 
 
 def _joins(value: str, alone: set, declared: list) -> bool:
-    """Whether a value joins answers that are also given alone, as "cat;dog" does."""
+    """Whether a value joins answers, as "cat;dog" does, or "cat, dog" beside "cat"."""
     parts = [part for part in re.split(r"[;|,#/+&\n]", value) if part.strip()]
     if len(parts) < 2 or re.fullmatch(r"-?\d+,0+", value):
         return False
     if folded(value) in NOT_AVAILABLE or folded(value) in map(folded, declared):
         return False
-    # A comma or slash is common within a name, so it takes more evidence.
-    enough = any if re.search(r"[;|]", value) else all
+    if re.search(r"[;|]", value):
+        return True
+    # A slash or a decimal comma is common within a name, so it takes more evidence.
+    enough = any if "," in value and number(value) is None else all
     return enough(folded(part) in alone for part in parts)
 
 

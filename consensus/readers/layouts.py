@@ -83,7 +83,9 @@ def _in_memory(source: Any, options: Options) -> Table:
             and name not in source.columns
             and (plain(str(name)) in NAMES or str(name) in options.columns)
         ]
-        return Table(source.reset_index(levels) if levels else source, from_file=False)
+        frame = source.reset_index(levels) if levels else source
+        headed = not isinstance(frame.columns, pd.RangeIndex)
+        return Table(frame, from_file=False, headed=headed)
     if isinstance(source, list | tuple) and source and isinstance(source[0], Mapping):
         return Table(pd.DataFrame(source), from_file=False)
     cells = source if isinstance(source, np.ndarray) else np.array(source, dtype=object)

@@ -47,13 +47,19 @@ class Table:
         """The names of the columns, without case, punctuation or a final "id"."""
         return [plain(name) for name in self.names]
 
+    @cached_property
+    def _encoded(self) -> dict[int, Column]:
+        return {}
+
     def cells(self, column: int) -> pd.Series:
         """Return one column as it stands."""
         return self.frame.iloc[:, column]
 
     def encoded(self, column: int) -> Column:
         """Return one column as codes, without stray spaces."""
-        return identifiers(self.cells(column), self.from_file)
+        if column not in self._encoded:
+            self._encoded[column] = identifiers(self.cells(column), self.from_file)
+        return self._encoded[column]
 
     def respelled(self, names: Iterable[str]) -> "Table":
         """Give these names back to columns whose case or spacing was changed."""

@@ -46,7 +46,8 @@ RECORD = _words("annotation assignment classification judgement judgment")
 NAMES = ITEM.usual | ITEM.other | RATER.usual | RATING.usual | TRUTH.usual | COUNT
 
 _NOTES = re.compile(
-    r"(?<![a-z])(notes?|comments?|remarks?|feedback|explanation|rationale|text)$"
+    r"(?<![a-z])(notes?|comments?|remarks?|feedback|explanation|rationale)$"
+    r"|(^|\.|free.?)text$"
 )
 _COVARIATES = TRUTH.usual | _words(
     "age batch consensus date fold gender group majority mean population reference "

@@ -45,11 +45,9 @@ def extract(
         raise InputError(f"no rater columns among {listed(table.names)}")
 
     columns = np.array(sorted(raters))
-    cells = table.frame.iloc[:, columns].to_numpy()
-    filled = pd.notna(cells)
-    if cells.dtype == object:
-        filled[filled] = cells[filled] != ""
-    row, place = np.nonzero(filled)
+    cells = identifiers(_stacked(table.frame.iloc[:, columns]), table.from_file)
+    codes = cells.codes.reshape(len(columns), -1).T
+    row, place = np.nonzero(codes != MISSING)
     names = pd.Index([raters[column] for column in columns], tupleize_cols=False)
     rater = identifiers(names, from_file=False)
     answers = Answers(
@@ -58,7 +56,7 @@ def extract(
         f"{'items by row' if item is None else f'item {table.title(item)}'})",
         item=_by_row(table, row) if item is None else table.encoded(item),
         rater=replace(rater.take(place), positional=not table.headed),
-        rating=identifiers(cells[filled], table.from_file),
+        rating=Column(codes[row, place], cells.values),
         row=row,
         column=columns[place],
         gold=given.get("gold-column"),
@@ -75,6 +73,13 @@ def extract(
         doubts.refuse_long_table(table, list(raters))
         doubts.refuse_vote_counts(answers)
     return answers
+
+
+def _stacked(frame: pd.DataFrame) -> pd.Series | np.ndarray:
+    """Put the columns end to end, keeping text in Arrow, where it encodes faster."""
+    if (frame.dtypes == "str").all():
+        return pd.concat([column for _, column in frame.items()], ignore_index=True)
+    return frame.to_numpy().ravel(order="F")
 
 
 def _may_hold_other_columns(table: Table, options: Options) -> bool:
@@ -149,12 +154,15 @@ def _id_column(table: Table, options: Options, taken: set, numeric: bool) -> int
     keys = [folded(value) for value in first.values[:1000]]
     in_sequence = keys in (list(range(len(keys))), list(range(1, len(keys) + 1)))
     words = all(isinstance(key, str) for key in keys)
-    others = pd.Series(table.frame.iloc[:1000, 1:].to_numpy().ravel()).astype(str)
+    others = pd.Series(table.frame.iloc[:1000, 1:].to_numpy().ravel()).dropna()
     answers = {folded(value) for value in others.unique()}
     shared = sum(key in answers for key in keys)
-    if words if numeric else shared * 2 < len(keys):
+    mostly_new = not numeric and shared * 2 < len(keys)
+    if numeric and words:
         return 0
-    if in_sequence and len(keys) > 2:
+    if mostly_new and (shared == 0 or in_sequence or len(keys) > 10):
+        return 0
+    if mostly_new or (in_sequence and len(keys) > 2):
         raise InputError(
             f"column {table.title(0)} could number the items or hold ratings: "
             "name it with --item, or all the rater columns with --raters"

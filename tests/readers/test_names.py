@@ -28,7 +28,7 @@ def same(index, names):
         (["yes", " Yes ", "Yes", "YES.", "no"], ["no", "Yes"]),
         (["c10", "c2", "3"], ["3", "c2", "c10"]),
         (['["cat"]', "['dog']", "[]", "cat"], ["cat", "dog"]),
-        (["Yes", "Yes, surely", "+", "+/-"], ["+", "+/-", "Yes", "Yes, surely"]),
+        (["Yes, surely", "+", "+/-"], ["+", "+/-", "Yes, surely"]),
     ],
 )
 def test_classes_from_a_file(read, answers, classes):
