@@ -1,6 +1,7 @@
 """`consensus convert`: print the ratings as they were read."""
 
 import argparse
+import io
 import sys
 
 from consensus.cli.reading import add_reading_arguments, reading_options
@@ -18,5 +19,7 @@ def run(args: argparse.Namespace) -> None:
     from consensus.spreadsheet import write_csv
 
     ratings = read(args.file, **reading_options(args))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # As our files are, in any locale.
     for number, part in enumerate(expand(ratings)):
         write_csv(part, sys.stdout, index=False, header=number == 0)

@@ -73,8 +73,8 @@ def refuse_odd_answers(answers: Answers, options: Options) -> None:
         return
     sizes = np.bincount(answers.column)
     for column, own, distinct in tally[tally["sum"] * 2 > tally["size"]].itertuples():
-        odd = uses["answer"][alone & (uses["column"] == column)].iloc[0]
-        example = np.argmax(rating.codes == odd)
+        unlike = uses["answer"][alone & (uses["column"] == column)].iloc[0]
+        example = np.argmax(rating.codes == unlike)
         value = answers.rating.values[answers.rating.codes[example]]
         if options.raters is not None:
             telling = is_notes(table.names[column]) or len(str(value).split()) > 2

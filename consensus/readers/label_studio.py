@@ -21,12 +21,12 @@ _BOOKKEEPING = _FLAT_COLUMNS | {"created_at", "updated_at", "agreement", "histor
 _ANSWER_TYPES = ("choices", "rating", "number", "taxonomy")
 
 
-def recognises_tasks(records: list) -> bool:
+def recognises_tasks(records: list, options: Options) -> bool:
     """Whether JSON records are tasks with their annotations inside."""
     return any(
         isinstance(task, dict)
         and ("annotations" in task or "completions" in task)
-        and "data" in task
+        and ("data" in task or options.layout == "label-studio")
         for task in records[:100]
     )
 

@@ -34,7 +34,7 @@ def extract(source: Any, options: Options, numeric: bool = False) -> Answers:
     if isinstance(source, str | os.PathLike):
         content = files.load(Path(source), options.sheet, options.layout == "pyanno")
         if isinstance(content, list):
-            if label_studio.recognises_tasks(content):
+            if label_studio.recognises_tasks(content, options):
                 return label_studio.extract_tasks(content, options)
             content = files.tabulate(content)
         table = content if content.headed else with_header(content, options)

@@ -19,6 +19,9 @@ from consensus.readers.table import Table
 from consensus.readers.vocabulary import ITEM, is_unnamed
 from consensus.readers.wording import listed, quoted
 
+_FOOTER_ROWS = 10
+_TOTALS = ["total", "totals", "grand total", "sum", "mean", "average", "count"]
+
 
 def extract(
     table: Table, options: Options, numeric: bool = False, count: int | None = None
@@ -89,14 +92,17 @@ def _may_hold_other_columns(table: Table, options: Options) -> bool:
 
 
 def _without_totals(table: Table) -> Table:
-    if table.from_file and table.headed:
-        first = table.cells(0).tail(5).astype(str).str.strip(" :").str.lower()
-        first = first[first != ""].tail(1)
-        if first.isin(["total", "totals", "sum"]).any():
-            note = f"Passed over the totals in {table.row_noun} {first.index[0]}."
-            frame = table.frame.drop(first.index)
-            return replace(table, frame=frame, notes=(*table.notes, note))
-    return table
+    """Drop the sums and means that a spreadsheet has below its last item."""
+    if not (table.from_file and table.headed):
+        return table
+    first = table.cells(0).tail(_FOOTER_ROWS).astype(str).str.strip(" :")
+    first = first[first != ""][::-1]
+    totals = first[first.str.lower().isin(_TOTALS).cummin()][::-1]
+    if totals.empty:
+        return table
+    note = f"Passed over {listed(totals)} below the table."
+    frame = table.frame.drop(totals.index)
+    return replace(table, frame=frame, notes=(*table.notes, note))
 
 
 def _named_raters(table: Table, raters: Any, taken: set) -> dict[int, Any]:

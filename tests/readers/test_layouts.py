@@ -33,7 +33,7 @@ LONG = "i a x, i b y"
         ("id,a,b\ni,1,1\nj,,0", {}, None),
         ("photo,a,b\ni,1,1\nj,,0", {}, None),
         (",a,b\ni,1,1\nj,,0", {}, None),
-        ("id,a,b,c\ni,1,1,\nk,,,\nj,NA,0,\nTotal,1,1,0", {}, None),
+        ("id,a,b,c\ni,1,1,\nk,,,\nj,NA,0,\nTotal,1,1,0\nMean:,1,0.5,", {}, None),
         ("id,a,b,age\ni,1,1,40\nj,,0,50", {"raters": ["a", "b"]}, None),
         ("id,p,q\ni,1,1\nj,,0", {"raters": {"p": "a", "q": "b"}}, None),
         ("id,7,8\ni,7,7\nj,,8", {}, "i 7 7, i 8 7, j 8 8"),
