@@ -71,7 +71,7 @@ def refuse_odd_answers(answers: Answers, options: Options) -> None:
     tally = alone.groupby(uses["column"]).agg(["sum", "size"])
     if len(tally) < 2:
         return
-    sizes = np.bincount(answers.column)
+    sizes = np.bincount(answers.column).tolist()
     for column, own, distinct in tally[tally["sum"] * 2 > tally["size"]].itertuples():
         unlike = uses["answer"][alone & (uses["column"] == column)].iloc[0]
         example = np.argmax(rating.codes == unlike)

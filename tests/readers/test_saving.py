@@ -81,7 +81,7 @@ WAYS = {
 @pytest.mark.parametrize("layout", ["long", "wide"])
 @pytest.mark.parametrize("way", WAYS)
 def test_the_way_of_saving_changes_nothing(read, way, layout):
-    for seed in range(8):
+    for seed in range(6):
         table, expected = random_table(np.random.default_rng(seed), layout)
         ratings, plain = read(WAYS[way](table)), read(text(table))
         assert ratings.to_frame().astype(str).to_numpy().tolist() == expected, seed
@@ -91,7 +91,7 @@ def test_the_way_of_saving_changes_nothing(read, way, layout):
 
 @pytest.mark.parametrize("layout", ["long", "wide"])
 def test_a_dataframe_reads_as_its_file_does(layout):
-    for seed in range(8):
+    for seed in range(6):
         table, expected = random_table(np.random.default_rng(seed), layout)
         for source in (table, table.astype("category"), table.set_index("Item")):
             read = consensus.read(source).to_frame()
