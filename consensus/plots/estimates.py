@@ -1,0 +1,121 @@
+"""What a fit says of the raters and the classes."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from consensus.errors import InputError
+from consensus.plots import marks, style
+from consensus.plots.inputs import place_of
+from consensus.result import Fit
+
+MOST_INTERVALS = 300
+MOST_DODGED = 48  # groups times classes; more make a heat map
+
+
+def confusion(fit: Fit, rater: object = None, *, ax: Axes | None = None) -> Axes:
+    """Draw a confusion matrix as a heat map, with a row for each true class.
+
+    Parameters
+    ----------
+    fit : Fit
+    rater : optional
+        A rater's name. By default all raters, averaged by how much they rated.
+    ax : Axes, optional
+    """
+    ratings, matrices = fit.ratings, fit.mean.confusion
+    if rater is None:
+        who = "all raters"
+        matrix = np.average(matrices, axis=0, weights=ratings.per_rater())
+    else:
+        who = f"rater {style.short(rater)}"
+        matrix = matrices[place_of(rater, ratings.raters, "rater")]
+    rows, columns = np.minimum(matrix.shape, style.MOST_NAMES)
+    ax = style.axes(ax, 3.6 + 0.2 * columns, 2.8 + 0.2 * rows)
+    marks.heat_map(ax, matrix, ratings.classes, ratings.categories)
+    return style.caption(ax, f"Chance of each rating: {who}", "Rating", "True class")
+
+
+def accuracy(fit: Fit, *, ax: Axes | None = None) -> Axes:
+    """Draw each rater's accuracy with its interval, best first.
+
+    Up to 40 raters are named. More are shown by rank, and of over 300 only an even
+    selection of ranks has its intervals drawn.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+    """
+    if "accuracy" not in fit.raters:
+        raise InputError("Raters have no accuracy if the ratings are not classes.")
+    table = fit.raters.sort_values("accuracy", ascending=False, kind="stable")
+    table, count = table.rename(columns={"accuracy": "mean"}), len(table)
+    named = count <= style.MOST_NAMES
+    ax = style.axes(ax, height=style.height_for(count) if named else 4.5)
+    if named:
+        _intervals(ax, table, np.arange(count), style.BLUE)
+        style.name_ticks(ax.yaxis, table.index)
+        ax.set_ylim(count - 0.5, -0.5)
+    else:
+        if "lower" in table:
+            shown = style.spread(count, MOST_INTERVALS)
+            ends = table[["lower", "upper"]].to_numpy()[shown].T
+            ax.hlines(shown + 1, *ends, colors=style.colour(0), lw=0.7, alpha=0.5)
+        ax.plot(table["mean"].to_numpy(), np.arange(count) + 1, c=style.BLUE, lw=2)
+        ax.yaxis.set_major_formatter("{x:,.0f}")
+        ax.set_ylim(count + 0.5, 0.5)
+    ax.grid(axis="x", alpha=0.3)
+    return style.caption(
+        ax,
+        f"Accuracy of {count:,} rater{'s' * (count != 1)}",
+        _with_interval("Chance of a right rating", fit),
+        "Rater" if named else "Rank of the rater",
+    )
+
+
+def prevalence(fit: Fit, *, ax: Axes | None = None) -> Axes:
+    """Draw each class's prevalence with its interval, group beside group.
+
+    With too many groups for that, it draws their means as a heat map.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+    """
+    classes, groups, table = fit.ratings.classes, fit.ratings.groups, fit.prevalence
+    count = max(len(groups), 1)
+    if count > len(style.PALETTE) or (count > 1 and len(table) > MOST_DODGED):
+        ax = style.axes(ax, 6.5, 1 + style.height_for(count))
+        marks.heat_map(ax, fit.mean.prevalence, groups, classes)
+        return style.caption(ax, "Prevalence in each group", "Class", "Group")
+    ax = style.axes(ax, height=style.height_for(len(table)))
+    rows, dots = np.arange(len(classes)), []
+    for number in range(count):
+        shift = 0.7 * ((number + 0.5) / count - 0.5)
+        colour = style.colour(number) if len(groups) else style.BLUE
+        own = table.iloc[number * len(classes) + rows]
+        dots.append(_intervals(ax, own, rows + shift, colour))
+    if len(groups):
+        style.legend(ax, zip(dots, groups, strict=True), title="Group")
+    style.name_ticks(ax.yaxis, classes)
+    ax.set_ylim(len(classes) - 0.5, -0.5)
+    ax.set_xlim(left=0)
+    ax.grid(axis="x", alpha=0.3)
+    return style.caption(
+        ax, "Prevalence", _with_interval("Share of the items", fit), "Class"
+    )
+
+
+def _intervals(ax: Axes, table: pd.DataFrame, rows: np.ndarray, colour: str) -> Line2D:
+    if "lower" in table:
+        ax.hlines(rows, table["lower"], table["upper"], colors=colour, lw=1.8)
+    return ax.plot(table["mean"].to_numpy(), rows, "o", c=colour, markersize=5)[0]
+
+
+def _with_interval(quantity: str, fit: Fit) -> str:
+    if fit.posterior.sd is None:
+        return f"{quantity} (point estimate)"
+    return f"{quantity} (mean, {100 * fit.settings.interval:g}% interval)"
