@@ -57,8 +57,10 @@ class ByAnnotator(NamedTuple):
         _, raters, _, categories = patterns.shape
         rater, rating = np.divmod(patterns.cell, categories)
         order = np.argsort(rater, kind="stable")
-        pattern = np.arange(len(patterns.copies)).repeat(patterns.sizes)[order]
-        start = np.searchsorted(rater[order], np.arange(raters + 1))
+        # Unsigned indices spare the compiled loops a test for negative ones.
+        numbers = np.arange(len(patterns.copies), dtype=np.uint32)
+        pattern = numbers.repeat(patterns.sizes)[order]
+        start = np.searchsorted(rater[order], np.arange(raters + 1)).astype(np.uint64)
         return cls(start, pattern, rating[order], patterns.copies[pattern])
 
 
@@ -141,7 +143,7 @@ def _sweep(
         gain += _log_ratio(ratings, j, probabilities, if_right, if_wrong)
         if gain > -rng.standard_exponential():
             theta[j], rejected[j] = proposal, 0
-            _reweigh(ratings, j, probabilities, if_right, if_wrong)
+            _reweigh(ratings, j, probabilities, if_right / if_wrong)
     return rejected
 
 
@@ -170,17 +172,12 @@ def _log_ratio(
 
 @compiled
 def _reweigh(
-    ratings: ByAnnotator,
-    j: int,
-    probabilities: np.ndarray,
-    if_right: float,
-    if_wrong: float,
+    ratings: ByAnnotator, j: int, probabilities: np.ndarray, odds: float
 ) -> None:
-    """Bring the class probabilities of j's items into line with an accepted move."""
+    """On each of j's items, multiply the odds of the class that j gave."""
     start, pattern, rating, _ = ratings
     for n in range(start[j], start[j + 1]):
         p, right = pattern[n], probabilities[pattern[n], rating[n]]
-        scale = 1 / (if_wrong + (if_right - if_wrong) * right)
+        scale = 1 / (1 + (odds - 1) * right)
         for k in range(probabilities.shape[1]):
-            probabilities[p, k] *= if_wrong * scale
-        probabilities[p, rating[n]] = right * if_right * scale
+            probabilities[p, k] *= scale * (odds if k == rating[n] else 1.0)
