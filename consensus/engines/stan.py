@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cmdstanpy import CmdStanModel, write_stan_json
+from cmdstanpy import CmdStanModel, disable_logging, write_stan_json
 from numpy.random import Generator
 
 from consensus.errors import ToolchainError
@@ -75,6 +75,7 @@ def sample(
         return digest(chain, fit.stan_variables(), statistics)
 
     with (
+        disable_logging(),  # or the first chain to end turns it on for the others
         tempfile.TemporaryDirectory(prefix="consensus-") as scratch,
         progress_bar("HMC sampling", len(inits) * (warmup + draws)) as bar,
         ThreadPoolExecutor(cores) as pool,
