@@ -4,16 +4,19 @@ import numba
 import numpy as np
 from numpy.random import Generator
 
-# Sums may be reordered, but infinities and NaN keep their meaning.
+# Arithmetic may be fused and rearranged a little; infinities keep their meaning.
 OPTIONS = {
     "cache": True,
     "error_model": "numpy",
     "fastmath": {"contract", "arcp", "nsz"},
 }
 compiled = numba.njit(nogil=True, **OPTIONS)
+# For small functions in hot loops: the compiler must merge them into their callers.
+inlined = numba.njit(forceinline=True, **OPTIONS)
 
 # No drawn probability is smaller, so that no rating is ever impossible.
 TINY = 1e-100
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 def generator(seed: np.random.SeedSequence | int) -> Generator:
@@ -21,37 +24,15 @@ def generator(seed: np.random.SeedSequence | int) -> Generator:
     return Generator(np.random.SFC64(seed))
 
 
-@compiled
-def draw_gamma(shape: float, rng: Generator) -> float:
-    """Draw from a gamma distribution of scale 1; the result is never 0."""
-    if shape >= 1:
-        return rng.standard_gamma(shape) + 1e-300
-    # Stuart's identity takes half the time of NumPy's own method for small shapes.
-    shrink = np.exp(-rng.standard_exponential() / shape)
-    return rng.standard_gamma(shape + 1) * shrink + 1e-300
+@inlined
+def scramble(value: np.uint64) -> np.uint64:
+    """Hash 64 bits. Of a counter that steps by `GOLDEN`, this is SplitMix64."""
+    x = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
 
 
-@compiled
-def draw_beta(a: float, b: float, rng: Generator) -> float:
-    """Draw from a beta distribution."""
-    first = draw_gamma(a, rng)
-    return first / (first + draw_gamma(b, rng))
-
-
-@compiled
-def draw_simplexes(weights: np.ndarray, rng: Generator) -> None:
-    """Replace each row of Dirichlet weights, in place, with a draw."""
-    rows, size = weights.shape
-    for row in range(rows):
-        total = 0.0
-        for entry in range(size):
-            weights[row, entry] = draw_gamma(weights[row, entry], rng)
-            total += weights[row, entry]
-        for entry in range(size):
-            weights[row, entry] = max(weights[row, entry] / total, TINY)
-
-
-@compiled
+@inlined
 def choose(simplexes: np.ndarray, row: int, uniform: float) -> int:
     """Turn a uniform draw into a draw from one row of probabilities."""
     # Counting, rather than stopping early, leaves no branch to mispredict.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from consensus.kernels import compiled
+from consensus.kernels import GOLDEN, compiled, scramble
 from consensus.ratings import Ratings
 
 
@@ -100,15 +100,6 @@ def shape_of(ratings: Ratings) -> tuple[int, int, int, int]:
 
 
 @compiled
-def _scramble(value: int) -> np.uint64:
-    """Spread a number's bits over 64, by the SplitMix steps."""
-    x = np.uint64(value) + np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
-
-
-@compiled
 def _fingerprints(
     item: np.ndarray, cell: np.ndarray, gold: np.ndarray, group: np.ndarray
 ) -> np.ndarray:
@@ -116,9 +107,9 @@ def _fingerprints(
     prints = np.empty(len(gold), np.uint64)
     for i in range(len(gold)):
         # Negative, so that it cannot be taken for a cell.
-        prints[i] = _scramble(-2 - gold[i] - (np.int64(group[i]) << 32))
+        prints[i] = scramble(GOLDEN * np.uint64(-2 - gold[i] - (group[i] << 32)))
     for n in range(len(item)):
-        prints[item[n]] += _scramble(cell[n])
+        prints[item[n]] += scramble(GOLDEN * np.uint64(cell[n] + 1))
     return prints
 
 

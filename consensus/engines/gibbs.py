@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.random import Generator
 
+from consensus.dirichlet import draw_simplexes
 from consensus.engines.assignment import Assignment, reassign
 from consensus.engines.chain import Chain, Position, Tally, record, settle
 from consensus.engines.problem import Problem
-from consensus.kernels import compiled, draw_simplexes
+from consensus.kernels import compiled
 from consensus.models.base import Point, Priors, compile_update
 from consensus.patterns import Patterns
 from consensus.progress import progress_bar

@@ -62,7 +62,9 @@ class Problem:
     def start(self, init: str, rng: Generator) -> Point:
         """Draw a start: about the vote, from the prior, or as Stan would."""
         if init == "data":
-            _, members, counts = draw_classes(self.patterns, self.vote, rng)
+            # Sharpened, or stray votes would swamp a rare class and let it drift off.
+            sharp = normalised(self.vote**4)
+            _, members, counts = draw_classes(self.patterns, sharp, rng)
             return self.model.draw(self.priors, members, counts, rng)
         groups, raters, classes, categories = self.patterns.shape
         if init == "prior":

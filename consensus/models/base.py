@@ -10,8 +10,9 @@ import numba
 import numpy as np
 from numpy.random import Generator
 
+from consensus.dirichlet import draw_simplexes
 from consensus.errors import InputError
-from consensus.kernels import OPTIONS, compiled, draw_simplexes
+from consensus.kernels import OPTIONS, compiled
 from consensus.models.stan_layout import StanLayout
 from consensus.patterns import shape_of
 from consensus.ratings import Ratings, positions

@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.random import Generator
 
+from consensus.dirichlet import draw_simplexes
 from consensus.errors import InputError
-from consensus.kernels import TINY, compiled, draw_beta
+from consensus.kernels import compiled
 from consensus.models.base import Model, Point, Priors
 from consensus.models.stan_layout import StanLayout
 from consensus.ratings import Ratings
@@ -135,15 +136,17 @@ def draw_accuracies(
 ) -> None:
     """Fill the confusion array, drawing one accuracy for every `rows_each` rows."""
     raters, classes, categories = counts.shape
+    coins = np.empty((raters * classes // rows_each, 2))  # right, and wrong
+    coins[:, 0], coins[:, 1] = weights[0, 0, 0], weights[0, 0, 1] * (categories - 1)
     for j in range(raters):
-        for first in range(0, classes, rows_each):
-            right, wrong = weights[j, 0, 0], weights[j, 0, 1] * (categories - 1)
-            for k in range(first, first + rows_each):
-                right += counts[j, k, k]
-                for rating in range(categories):
-                    wrong += counts[j, k, rating] * (rating != k)
-            error = draw_beta(wrong, right, rng)
-            for k in range(first, first + rows_each):
-                for rating in range(categories):
-                    confusion[j, k, rating] = max(error / (categories - 1), TINY)
-                confusion[j, k, k] = max(1 - error, TINY)
+        for k in range(classes):
+            coin = (j * classes + k) // rows_each
+            for rating in range(categories):
+                coins[coin, int(rating != k)] += counts[j, k, rating]
+    draw_simplexes(coins, rng)
+    for j in range(raters):
+        for k in range(classes):
+            coin = (j * classes + k) // rows_each
+            for rating in range(categories):
+                confusion[j, k, rating] = coins[coin, 1] / (categories - 1)
+            confusion[j, k, k] = coins[coin, 0]

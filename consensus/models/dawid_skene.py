@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from consensus.dirichlet import draw_simplexes
 from consensus.errors import InputError
-from consensus.kernels import draw_simplexes
 from consensus.models.base import Model, Priors, listed, normalised
 from consensus.models.stan_layout import StanLayout
 from consensus.ratings import UNKNOWN, Ratings, positions

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from consensus.models.hierarchical import SKILL_PRIOR, Hierarchical
+from consensus.models.hierarchical import Hierarchical
+from consensus.models.population import SKILL_PRIOR
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,196 @@
+"""Sampling the hyperparameters of a population of raters, given counts of ratings.
+
+The confusion rows are integrated out. The Chinese restaurant construction (Teh,
+Jordan, Beal and Blei, 2006) seats the ratings at tables, each opened by one term of
+the Dirichlet weights; given the tables, guesses and skills are conjugate. The three
+concentrations would crawl that way, so they take Metropolis steps.
+"""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from consensus.dirichlet import draw_simplexes
+from consensus.kernels import compiled, inlined
+
+STRENGTH_PRIOR = (2.0, 0.1)  # gamma shape and rate
+SKILL_PRIOR = (2.0, 1.0)  # gamma shapes of the two weights of the skills' beta
+TUNING = 120  # updates, at the start of a chain, during which step sizes adapt
+
+
+def pack(guess_prior: np.ndarray, skills: int) -> np.ndarray:
+    """Return hyperparameters near their prior means, as the vector a chain holds."""
+    guess = guess_prior / guess_prior.sum(1, keepdims=True)
+    walkers = np.tile([0.5, 0.0], 3)  # each one's step size, and steps taken
+    parts = [10.0, *SKILL_PRIOR], guess_prior, guess, np.full(skills, 0.6), walkers
+    return np.concatenate(parts, axis=None)
+
+
+@compiled
+def unpack(hidden: np.ndarray, classes: int, categories: int) -> tuple:
+    """Return views: (strength, two skill weights), guess's prior, guess, skills."""
+    end = 3 + 2 * classes * categories
+    matrices = hidden[3:end].reshape(2, classes, categories)
+    return hidden[:3], matrices[0], matrices[1], hidden[end:-6]
+
+
+@compiled
+def fill_weights(weights: np.ndarray, hidden: np.ndarray) -> None:
+    """Write the Dirichlet weights of every confusion row."""
+    raters, classes, categories = weights.shape
+    scalars, _, guess, skills = unpack(hidden, classes, categories)
+    for j in range(raters):
+        knows = scalars[0] * skills[j] if len(skills) else 0.0
+        guesses = scalars[0] - knows
+        for k in range(classes):
+            for rating in range(categories):
+                weights[j, k, rating] = 1 / categories + guesses * guess[k, rating]
+            weights[j, k, k] += knows
+
+
+@compiled
+def draw_population(counts: np.ndarray, hidden: np.ndarray, rng: Generator) -> None:
+    """Update the hyperparameters in place; with no counts, draw them from the prior."""
+    raters, classes, categories = counts.shape
+    scalars, guess_prior, guess, skills = unpack(hidden, classes, categories)
+    strength, floor = scalars[0], 1 / categories
+    walkers = hidden[-6:].reshape(3, 2)
+    proposal = strength * np.exp(walkers[0, 0] * rng.standard_normal())
+    log_ratio = _gamma_ratio(proposal, strength, *STRENGTH_PRIOR)
+
+    # Collect the counts that are not 0 without a branch, which would be mispredicted.
+    flat, used = counts.reshape(-1), 0
+    places = np.empty(len(flat) + 1, np.uint32)
+    for place in range(len(flat)):
+        places[used] = place
+        used += flat[place] > 0
+
+    knows, guesses = np.empty(used), np.empty(used)
+    totals = np.zeros(raters * classes)
+    for n in range(used):
+        j, k, rating = _split(places[n], classes, categories)
+        skill, count = skills[j] if len(skills) else 0.0, flat[places[n]]
+        knows[n], guesses[n] = skill * (rating == k), (1 - skill) * guess[k, rating]
+        totals[j * classes + k] += count
+    expected = knows + guesses
+    log_ratio += _rising_ratio(floor, proposal, strength, expected, flat[places[:used]])
+    log_ratio -= _rising_ratio(1.0, proposal, strength, np.ones(len(totals)), totals)
+    if not used:
+        scalars[0] = rng.standard_gamma(STRENGTH_PRIOR[0]) / STRENGTH_PRIOR[1]
+    elif _accept(log_ratio, walkers[0], rng):
+        scalars[0] = proposal
+
+    tables = np.zeros((raters, 2))  # opened by knowing, and by guessing
+    guess[:] = guess_prior
+    for n in range(used):
+        j, k, rating = _split(places[n], classes, categories)
+        weights = scalars[0] * knows[n], scalars[0] * guesses[n], floor
+        known, guessed = _seat(flat[places[n]], *weights, rng)
+        tables[j, 0] += known
+        tables[j, 1] += guessed
+        guess[k, rating] += guessed
+    draw_simplexes(guess, rng)
+    if len(skills):
+        _draw_skills(tables, scalars[1:], skills, walkers[1:], rng)
+
+
+@compiled
+def _draw_skills(
+    tables: np.ndarray,
+    weights: np.ndarray,
+    skills: np.ndarray,
+    walkers: np.ndarray,
+    rng: Generator,
+) -> None:
+    """Update the two weights of the skills' beta, with the skills integrated out."""
+    ones, sides = np.ones(len(skills)), tables.T.copy()
+    totals = sides[0] + sides[1]
+    # The weights are closely correlated, so they step together, then apart.
+    for apart, walker in enumerate(walkers):
+        step = walker[0] * rng.standard_normal()
+        new = weights[0] * np.exp(step), weights[1] * np.exp(-step if apart else step)
+        log_ratio = -_rising_ratio(2.0, sum(new), weights.sum(), ones, totals)
+        for side in range(2):
+            log_ratio += _gamma_ratio(new[side], weights[side], SKILL_PRIOR[side], 1.0)
+            log_ratio += _rising_ratio(1.0, new[side], weights[side], ones, sides[side])
+        if _accept(log_ratio, walker, rng):
+            weights[0], weights[1] = new
+    anything = totals.any()
+    for side in range(2):
+        if not anything:
+            weights[side] = rng.standard_gamma(SKILL_PRIOR[side])
+        for j in range(len(skills)):
+            tables[j, side] += 1 + weights[side]
+    draw_simplexes(tables, rng)
+    for j in range(len(skills)):
+        skills[j] = tables[j, 0]
+
+
+@inlined
+def _split(place: np.uint32, classes: int, categories: int) -> tuple:
+    row, rating = divmod(place, np.uint32(categories))
+    j, k = divmod(np.uint32(row), np.uint32(classes))
+    return np.int64(j), np.int64(k), np.int64(rating)
+
+
+@compiled
+def _accept(log_ratio: float, walker: np.ndarray, rng: Generator) -> bool:
+    """Decide on a Metropolis step; early on, steer its size toward 40% acceptance."""
+    chance = np.exp(min(log_ratio, 0.0))
+    walker[1] += 1
+    if walker[1] <= TUNING:
+        walker[0] *= np.exp((chance - 0.4) * (1 - walker[1] / TUNING))
+    return rng.random() < chance
+
+
+@compiled
+def _gamma_ratio(new: float, old: float, shape: float, rate: float) -> float:
+    """Return the log ratio of a gamma prior, as a density over the log."""
+    return shape * np.log(new / old) - rate * (new - old)
+
+
+@compiled
+def _rising_ratio(
+    floor: float, new: float, old: float, shares: np.ndarray, counts: np.ndarray
+) -> float:
+    """Sum log ratios of the rising factorials of ``floor + concentration * share``."""
+    total, product = 0.0, 1.0
+    for n, count in enumerate(counts):
+        a, b = floor + new * shares[n], floor + old * shares[n]
+        if count > 16:
+            total += math.lgamma(a + count) - math.lgamma(a)
+            total -= math.lgamma(b + count) - math.lgamma(b)
+            continue
+        above = below = 1.0
+        for step in range(int(count)):
+            above *= a + step
+            below *= b + step
+        product *= above / below
+        if not 1e-100 < product < 1e100:
+            total, product = total + np.log(product), 1.0
+    return total + np.log(product)
+
+
+@inlined
+def _seat(
+    count: float, first: float, second: float, rest: float, rng: Generator
+) -> tuple[int, int]:
+    """Seat `count` ratings; return the tables that the first two weights opened."""
+    both = first + second
+    by_first = by_either = 0
+    seated = 0.0
+    while seated < count:
+        span = both + rest + seated
+        if both < 0.1 * span and count - seated > 8:
+            # The chance of a new table only falls, so skip to a candidate and thin.
+            chance = both / span
+            seated += np.floor(rng.standard_exponential() / -np.log1p(-chance))
+            if not seated < count:
+                break
+            span = (both + rest + seated) * chance
+        point = rng.random() * span
+        by_first += point < first
+        by_either += point < both
+        seated += 1
+    return by_first, by_either - by_first
