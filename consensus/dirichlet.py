@@ -11,7 +11,7 @@ from numpy import int32 as i32
 from numpy import uint64 as u64
 from numpy.random import Generator
 
-from consensus.kernels import GOLDEN, TINY, compiled, inlined, scramble
+from consensus.kernels import GOLDEN, TINY, compiled, inlined, new_counter, scramble
 
 LARGEST_SHAPE = 1000  # beyond which single precision blurs the test of acceptance
 LOG_2 = float(np.log(2))
@@ -21,7 +21,7 @@ LOG_2 = float(np.log(2))
 def draw_simplexes(weights: np.ndarray, rng: Generator) -> None:
     """Replace each row of Dirichlet weights, in place, with a draw."""
     flat = weights.reshape(-1)
-    _try_gammas(flat, u64(rng.random() * 2**53))
+    _try_gammas(flat, new_counter(rng))
     for n in range(len(flat)):
         if flat[n] < 0:
             flat[n] = rng.standard_gamma(-flat[n])
@@ -35,9 +35,8 @@ def draw_simplexes(weights: np.ndarray, rng: Generator) -> None:
 
 
 @compiled
-def _try_gammas(shapes: np.ndarray, seed: np.uint64) -> None:
+def _try_gammas(shapes: np.ndarray, counter: np.uint64) -> None:
     """Replace each shape with a gamma draw, or negate it if the try is rejected."""
-    counter = scramble(seed)
     for n in range(len(shapes)):
         radius, angle = _uniforms(scramble(counter))
         test, shrink = _uniforms(scramble(counter + GOLDEN))

@@ -33,11 +33,23 @@ def scramble(value: np.uint64) -> np.uint64:
 
 
 @inlined
-def choose(simplexes: np.ndarray, row: int, uniform: float) -> int:
+def new_counter(rng: Generator) -> np.uint64:
+    """Begin a SplitMix64 stream, for loops in which a call to NumPy costs too much."""
+    return scramble(np.uint64(rng.random() * 2**53))
+
+
+@inlined
+def uniform(counter: np.uint64) -> float:
+    """Return the draw, between 0 and 1 and never either, at a value of a counter."""
+    return (np.int64(scramble(counter) >> np.uint64(12)) + 0.5) * 2.0**-52
+
+
+@inlined
+def choose(simplexes: np.ndarray, row: int, point: float) -> int:
     """Turn a uniform draw into a draw from one row of probabilities."""
     # Counting, rather than stopping early, leaves no branch to mispredict.
     chosen, total = 0, 0.0
     for entry in range(simplexes.shape[1] - 1):
         total += simplexes[row, entry]
-        chosen += total <= uniform
+        chosen += total <= point
     return chosen

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from consensus.kernels import choose, compiled
+from consensus.kernels import GOLDEN, choose, compiled, new_counter, uniform
 from consensus.patterns import Patterns
 
-FEW = 8  # up to this many identical items are quicker drawn one by one
+FEW = 24  # up to this many identical items are quicker drawn one by one
 
 
 class Assignment(NamedTuple):
@@ -54,16 +54,18 @@ def reassign(
     )
     items, members, counts = assignment
     classes, categories = counts.shape[1], np.uint32(counts.shape[2])
-    drawn = np.empty(classes)
+    drawn, counter = np.empty(classes), new_counter(rng)
     for p in range(len(count)):
         if count[p] <= FEW:
-            k = choose(probabilities, p, rng.random())
+            counter += GOLDEN
+            k = choose(probabilities, p, uniform(counter))
             if count[p] == 1 and items[p, k] == 1:
                 continue
             drawn[:] = 0
             drawn[k] = 1
             for _ in range(count[p] - 1):
-                drawn[choose(probabilities, p, rng.random())] += 1
+                counter += GOLDEN
+                drawn[choose(probabilities, p, uniform(counter))] += 1
         else:
             _split(count[p], probabilities[p], drawn, rng)
         for k in range(classes):

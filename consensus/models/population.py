@@ -12,10 +12,11 @@ import numpy as np
 from numpy.random import Generator
 
 from consensus.dirichlet import draw_simplexes
-from consensus.kernels import compiled, inlined
+from consensus.kernels import GOLDEN, compiled, inlined, new_counter, scramble, uniform
 
 STRENGTH_PRIOR = (2.0, 0.1)  # gamma shape and rate
 SKILL_PRIOR = (2.0, 1.0)  # gamma shapes of the two weights of the skills' beta
+MANY = 32  # factors, from which the gamma function is quicker than their product
 TUNING = 120  # updates, at the start of a chain, during which step sizes adapt
 
 
@@ -75,7 +76,7 @@ def draw_population(counts: np.ndarray, hidden: np.ndarray, rng: Generator) -> N
         totals[j * classes + k] += count
     expected = knows + guesses
     log_ratio += _rising_ratio(floor, proposal, strength, expected, flat[places[:used]])
-    log_ratio -= _rising_ratio(1.0, proposal, strength, np.ones(len(totals)), totals)
+    log_ratio -= _shared_ratio(1 + proposal, 1 + strength, totals)
     if not used:
         scalars[0] = rng.standard_gamma(STRENGTH_PRIOR[0]) / STRENGTH_PRIOR[1]
     elif _accept(log_ratio, walkers[0], rng):
@@ -83,10 +84,12 @@ def draw_population(counts: np.ndarray, hidden: np.ndarray, rng: Generator) -> N
 
     tables = np.zeros((raters, 2))  # opened by knowing, and by guessing
     guess[:] = guess_prior
+    counter = new_counter(rng)
     for n in range(used):
         j, k, rating = _split(places[n], classes, categories)
         weights = scalars[0] * knows[n], scalars[0] * guesses[n], floor
-        known, guessed = _seat(flat[places[n]], *weights, rng)
+        counter += GOLDEN
+        known, guessed = _seat(flat[places[n]], *weights, scramble(counter))
         tables[j, 0] += known
         tables[j, 1] += guessed
         guess[k, rating] += guessed
@@ -104,16 +107,16 @@ def _draw_skills(
     rng: Generator,
 ) -> None:
     """Update the two weights of the skills' beta, with the skills integrated out."""
-    ones, sides = np.ones(len(skills)), tables.T.copy()
+    sides = tables.T.copy()
     totals = sides[0] + sides[1]
     # The weights are closely correlated, so they step together, then apart.
     for apart, walker in enumerate(walkers):
         step = walker[0] * rng.standard_normal()
         new = weights[0] * np.exp(step), weights[1] * np.exp(-step if apart else step)
-        log_ratio = -_rising_ratio(2.0, sum(new), weights.sum(), ones, totals)
+        log_ratio = -_shared_ratio(2 + sum(new), 2 + weights.sum(), totals)
         for side in range(2):
             log_ratio += _gamma_ratio(new[side], weights[side], SKILL_PRIOR[side], 1.0)
-            log_ratio += _rising_ratio(1.0, new[side], weights[side], ones, sides[side])
+            log_ratio += _shared_ratio(1 + new[side], 1 + weights[side], sides[side])
         if _accept(log_ratio, walker, rng):
             weights[0], weights[1] = new
     anything = totals.any()
@@ -158,23 +161,45 @@ def _rising_ratio(
     total, product = 0.0, 1.0
     for n, count in enumerate(counts):
         a, b = floor + new * shares[n], floor + old * shares[n]
-        if count > 16:
-            total += math.lgamma(a + count) - math.lgamma(a)
-            total -= math.lgamma(b + count) - math.lgamma(b)
+        if count >= MANY:
+            total += _long_ratio(a, b, count)
             continue
         above = below = 1.0
         for step in range(int(count)):
             above *= a + step
             below *= b + step
         product *= above / below
-        if not 1e-100 < product < 1e100:
+        if not 1e-50 < product < 1e50:
             total, product = total + np.log(product), 1.0
     return total + np.log(product)
 
 
+@compiled
+def _shared_ratio(new: float, old: float, counts: np.ndarray) -> float:
+    """Sum log ratios of the rising factorials of one weight, over many counts."""
+    total, often = 0.0, np.zeros(MANY)
+    for count in counts:
+        if count < MANY:
+            often[int(count)] += 1
+        else:
+            total += _long_ratio(new, old, count)
+    longer = 0.0
+    for count in range(MANY - 1, 0, -1):
+        longer += often[count]
+        if longer:
+            total += longer * np.log((new + count - 1) / (old + count - 1))
+    return total
+
+
+@compiled
+def _long_ratio(new: float, old: float, count: float) -> float:
+    above = math.lgamma(new + count) - math.lgamma(new)
+    return above - math.lgamma(old + count) + math.lgamma(old)
+
+
 @inlined
 def _seat(
-    count: float, first: float, second: float, rest: float, rng: Generator
+    count: float, first: float, second: float, rest: float, counter: np.uint64
 ) -> tuple[int, int]:
     """Seat `count` ratings; return the tables that the first two weights opened."""
     both = first + second
@@ -182,14 +207,16 @@ def _seat(
     seated = 0.0
     while seated < count:
         span = both + rest + seated
-        if both < 0.1 * span and count - seated > 8:
+        if both < 0.05 * span and count - seated > 16:
             # The chance of a new table only falls, so skip to a candidate and thin.
             chance = both / span
-            seated += np.floor(rng.standard_exponential() / -np.log1p(-chance))
+            counter += GOLDEN
+            seated += np.floor(np.log(uniform(counter)) / np.log1p(-chance))
             if not seated < count:
                 break
             span = (both + rest + seated) * chance
-        point = rng.random() * span
+        counter += GOLDEN
+        point = uniform(counter) * span
         by_first += point < first
         by_either += point < both
         seated += 1
