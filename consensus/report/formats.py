@@ -1,0 +1,48 @@
+"""How the page writes numbers and names."""
+
+import math
+from collections.abc import Callable
+
+from markupsafe import Markup
+
+from consensus.readers.wording import counted
+
+
+def percent(share: float, digits: int = 0) -> str:
+    """Write a share, never rounding a doubt away to 0% or 100%."""
+    step = 10 ** -(digits + 2)
+    if 0 < share < step / 2:
+        return f"<{step:.{digits}%}"
+    if 1 - step / 2 <= share < 1:
+        return f">{1 - step:.{digits}%}"
+    return f"{share:.{digits}%}"
+
+
+def points(difference: float, digits: int = 1) -> str:
+    """Write a difference of shares in percentage points."""
+    return f"{100 * difference:+z.{digits}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def coefficient(value: float) -> str:
+    """Write a measure of agreement, which constant ratings leave undefined."""
+    return "undefined" if math.isnan(value) else f"{value:z.2f}"
+
+
+def text(value: object, most: int = 1200) -> str:
+    """Make anything printable, and cut out the middle of what is too long."""
+    whole = str(value)
+    if len(whole) > most:
+        # Long names, such as addresses, often differ only at the end.
+        whole = f"{whole[: most // 2]}…{whole[-(most // 2) :]}"
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in whole)
+
+
+def name(value: object) -> Markup:
+    """Write one of the user's names, apart from the direction of the text around it."""
+    return Markup("<bdi>{}</bdi>").format(text(value, 60))
+
+
+FILTERS: dict[str, Callable] = {
+    "number": "{:,.0f}".format,
+    **{f.__name__: f for f in (percent, points, coefficient, text, name, counted)},
+}

@@ -1,0 +1,155 @@
+"""The few rows of each table that the page shows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from consensus import reliability
+from consensus.errors import InputError
+from consensus.report.verdict import expected_right
+from consensus.result import Fit
+
+MOST_SHARES = 120
+MOST_ROWS = 15  # of items, or of differences
+ALL_RATERS = 40  # with more, only a few from each end of the ranking are shown
+FEW_RATERS = 10
+ENOUGH_RATINGS = 20  # to be ranked among many
+TYPICAL = 2  # times that a rater must have made a mistake
+SURE = 0.8
+
+Section = dict[str, Any]
+
+
+def shares(fit: Fit) -> Section:
+    """Return the prevalence; of too many classes, the commonest."""
+    table = fit.prevalence
+    if not len(fit.ratings.groups) and len(table) > MOST_SHARES:
+        table = table.nlargest(MOST_SHARES, "mean")
+    rows = _rows(table.head(MOST_SHARES))
+    return {"rows": rows, "total": len(fit.prevalence), "reach": _reach(rows)}
+
+
+def differences(fit: Fit) -> Section | None:
+    """Return the clearest differences between groups, if there are groups."""
+    if len(fit.ratings.groups) < 2:
+        return None
+    table = fit.differences
+    if len(fit.ratings.classes) == 2:  # one class mirrors the other
+        table = table[table.index.get_level_values(2) == fit.ratings.positive_class]
+    clarity = (table["mean"] / table.get("sd", 1)).abs().to_numpy()
+    rows = _rows(table.iloc[np.argsort(-clarity, kind="stable")[:MOST_ROWS]])
+    return {"rows": rows, "total": len(table), "reach": _reach(rows)}
+
+
+def raters(fit: Fit) -> Section:
+    """Return all raters ranked or, of many, the two ends and the busiest."""
+    table = fit.raters.assign(place=np.arange(len(fit.raters)))
+    busiest = table.sort_values("ratings", ascending=False, kind="stable")
+    if "accuracy" not in table:
+        return {"lists": {"": _rows(busiest.head(ALL_RATERS))}, "histogram": None}
+
+    ranked = busiest.sort_values("accuracy", ascending=False, kind="stable")
+    lists, histogram = {"": ranked}, None
+    if len(table) > ALL_RATERS:
+        enough = min(ENOUGH_RATINGS, busiest["ratings"].iloc[2 * FEW_RATERS])
+        ranked = ranked[ranked["ratings"] >= enough]
+        among = f", of those with {enough} ratings or more" * int(enough > 1)
+        lists = {
+            f"Most accurate{among}": ranked.head(FEW_RATERS),
+            f"Least accurate{among}": ranked[::-1].head(FEW_RATERS),
+        }
+        if busiest["ratings"].iloc[0] > 2 * busiest["ratings"].median():
+            lists["Busiest"] = busiest.head(FEW_RATERS)
+        histogram = np.histogram(table["accuracy"].clip(0, 1), 20, (0, 1))[0].tolist()
+    return {
+        "lists": {
+            title: [row | {"mistake": _mistake(fit, row)} for row in _rows(chosen)]
+            for title, chosen in lists.items()
+        },
+        "histogram": histogram,
+    }
+
+
+def answers(fit: Fit) -> list[Section]:
+    """Return how raters as a whole answer each class: rightly, and otherwise."""
+    ratings, workload = fit.ratings, fit.raters["ratings"].to_numpy()
+    confusion = np.tensordot(workload / workload.sum(), fit.mean.confusion, 1)
+    rows = []
+    for k, row in enumerate(confusion[:MOST_SHARES]):
+        right, order = None, np.argsort(-row, kind="stable")
+        if ratings.answers_are_classes:
+            right, order = row[k], order[order != k]
+        others = [(ratings.categories[rating], row[rating]) for rating in order[:2]]
+        rows.append({"class": ratings.classes[k], "right": right, "others": others})
+    return rows
+
+
+def items(fit: Fit) -> Section:
+    """Return the least sure labels, and the surest that overrule the vote."""
+    ratings, labels = fit.ratings, fit.labels
+    probability, votes = labels["probability"].to_numpy(), ratings.votes()
+
+    def listing(chosen: np.ndarray, order: np.ndarray) -> Section:
+        places = np.flatnonzero(chosen)
+        places = places[np.argsort(order[places], kind="stable")[:MOST_ROWS]]
+        rows = _rows(labels.iloc[places])
+        for row, tally in zip(rows, votes[places], strict=True):
+            given = np.argsort(-tally, kind="stable")[: np.count_nonzero(tally)]
+            row["votes"] = list(
+                zip(ratings.categories[given], tally[given], strict=True)
+            )
+        total = int(ratings.counts[chosen].sum())
+        return {"rows": rows, "total": total, "cut": len(rows) < chosen.sum()}
+
+    decided = labels["vote"].notna() & ~labels["vote_tied"]
+    overruled = decided & (labels["label"] != labels["vote"])
+    known = ratings.gold >= 0  # these come last, as they need no second look
+    return {
+        "sure": SURE,
+        "right": expected_right(fit),
+        "unsure": listing(probability < SURE, probability),
+        "overruled": listing(overruled.to_numpy(), 2 * known - probability),
+        "ties": int(ratings.counts[labels["vote_tied"]].sum()),
+    }
+
+
+def agreement(fit: Fit) -> Section | None:
+    """Return agreement and the suspect pairs; None if no item has two raters."""
+    try:
+        overall = reliability.agreement(fit.ratings)
+    except InputError:
+        return None
+    flagged = fit.checks.pairs.query("flagged")
+    return {
+        "overall": overall,
+        "pairs": _rows(flagged.head(FEW_RATERS)),
+        "flagged": len(flagged),
+    }
+
+
+def _mistake(fit: Fit, rater: Section) -> Section | None:
+    """Return the rater's commonest mistake, unless it is too rare to have been seen."""
+    mean, ratings = fit.mean, fit.ratings
+    confusion = mean.confusion[rater["place"]]
+    prevalence = np.bincount(ratings.group, ratings.counts, len(mean.prevalence))
+    prevalence = prevalence @ mean.prevalence / ratings.n_items
+    wrong = prevalence[:, None] * confusion * (1 - np.eye(*confusion.shape))
+    truth, rating = divmod(int(wrong.argmax()), wrong.shape[1])
+    if rater["ratings"] * wrong.max() < TYPICAL:
+        return None
+    return {
+        "class": ratings.classes[truth],
+        "rating": ratings.categories[rating],
+        "share": confusion[truth, rating],
+    }
+
+
+def _rows(table: pd.DataFrame) -> list[Section]:
+    return table.reset_index().to_dict("records")
+
+
+def _reach(rows: list[Section]) -> float:
+    """Return a round end for an axis that holds every estimate and interval."""
+    ends = [abs(row.get(end, 0)) for row in rows for end in ("mean", "lower", "upper")]
+    return max(float(np.ceil(10 * max(ends))), 1) / 10
