@@ -1,5 +1,6 @@
 """Checking finished chains, and saying what to do about each failure."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,23 +17,52 @@ WANDERING = 0.1  # share of draws in another labeling than their chain's
 
 LONGER = "Ask for more draws and warm-up."
 ANCHOR = "Add gold items, or use a prior that favours right ratings."
+NO_HMC = 'Use the method "gibbs", or a stronger prior.'
 
 
 def check(
     problem: Problem, method: str, chains: list[Chain], families: list[Family]
 ) -> Diagnostics:
     """Run every check of the sampler."""
-    split = _split_rhats(problem, chains)
-    traces = np.stack([chain.tally.trace.T for chain in chains], axis=1)
+    problems, notes = _mode_findings(problem, families)
+    draws = check_draws(
+        method,
+        _split_rhats(problem, chains),
+        np.stack([chain.tally.trace.T for chain in chains], axis=1),
+        [chain.statistics for chain in chains if chain.statistics],
+        # Longer chains cure none of what several modes cause.
+        advice="The modes explain this." if problems else LONGER,
+    )
+    return replace(
+        draws,
+        problems=problems + draws.problems,
+        notes=notes + draws.notes,
+        modes=sum(len(family.modes) for family in families),
+        relabelings=families[0].relabelings(problem.ratings.classes),
+    )
+
+
+def check_draws(
+    method: str,
+    split: np.ndarray,
+    traces: np.ndarray,
+    statistics: list[dict[str, np.ndarray]],
+    advice: str = LONGER,
+    hmc_advice: str = NO_HMC,
+) -> Diagnostics:
+    """Run the checks that suit any model.
+
+    `split` is every parameter's split R-hat, `traces` the monitored set with the log
+    density last, and `statistics` each HMC chain's record of its transitions.
+    """
     varying = np.ptp(traces, axis=(1, 2)) > 1e-12
     varying[-1] = True
     rank, bulk, tail = convergence.rank_diagnostics(traces[varying])
     flagged = int((split > SPLIT_RHAT).sum())
-    reports = [_transitions(chain.statistics) for chain in chains if chain.statistics]
+    reports = [_transitions(chain) for chain in statistics]
 
-    problems, notes = _mode_findings(problem, families)
-    # Longer chains cure none of what several modes cause.
-    advice = "The modes explain this." if problems else LONGER
+    problems: list[str] = []
+    notes: list[str] = []
     if flagged:
         problems.append(
             f"Split R-hat is above {SPLIT_RHAT} for {flagged:,} of {len(split):,} "
@@ -53,7 +83,7 @@ def check(
             f"The tails have only {tail.min():,.0f} effective draws, so the ends of "
             "intervals are rough. More draws would sharpen them."
         )
-    hmc_problems, hmc_notes = _hmc_findings(reports)
+    hmc_problems, hmc_notes = _hmc_findings(reports, hmc_advice)
     return Diagnostics(
         method,
         problems + hmc_problems,
@@ -64,8 +94,6 @@ def check(
         max_rank_rhat=float(rank.max()),
         min_ess_bulk=float(bulk.min()),
         min_ess_tail=float(tail.min()),
-        modes=sum(len(family.modes) for family in families),
-        relabelings=families[0].relabelings(problem.ratings.classes),
         chains=reports,
     )
 
@@ -148,8 +176,8 @@ def _mode_findings(
         best = families[0].relabelings(problem.ratings.classes)
         if best[0]["mass"] < 0.9:
             notes.append(
-                f"This labeling of the classes holds about {best[0]['mass']:.0%} of the "
-                f"posterior mass; to {best[1]['relabeling']} gives one that holds "
+                f"This labeling of the classes holds about {best[0]['mass']:.0%} of "
+                f"the posterior mass; to {best[1]['relabeling']} gives one that holds "
                 f"{best[1]['mass']:.0%}. {ANCHOR}"
             )
     return problems, notes
@@ -166,7 +194,9 @@ def _transitions(statistics: dict[str, np.ndarray]) -> dict[str, Any]:
     }
 
 
-def _hmc_findings(reports: list[dict[str, Any]]) -> tuple[list[str], list[str]]:
+def _hmc_findings(
+    reports: list[dict[str, Any]], advice: str
+) -> tuple[list[str], list[str]]:
     def where(fails: list[bool]) -> str:
         return name_chains(np.flatnonzero(fails).tolist()) if any(fails) else ""
 
@@ -174,13 +204,12 @@ def _hmc_findings(reports: list[dict[str, Any]]) -> tuple[list[str], list[str]]:
     if chains := where([report["divergences"] > 0 for report in reports]):
         problems.append(
             f"{sum(report['divergences'] for report in reports)} transitions diverged "
-            f"in {chains}, so HMC may have missed part of the posterior. Use the "
-            'method "gibbs", or a stronger prior.'
+            f"in {chains}, so HMC may have missed part of the posterior. {advice}"
         )
     if chains := where([report["e_fmi"] < E_FMI for report in reports]):
         problems.append(
-            f"E-FMI is below {E_FMI} in {chains}: HMC is slow to reach the tails. Use "
-            'the method "gibbs", or a stronger prior.'
+            f"E-FMI is below {E_FMI} in {chains}: HMC is slow to reach the tails. "
+            + advice
         )
     if chains := where([report["depth_limit_hits"] > 0 for report in reports]):
         notes.append(

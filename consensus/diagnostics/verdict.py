@@ -65,10 +65,10 @@ class Diagnostics:
         if self.iterations is not None:
             figures = f"EM took {self.iterations:,} steps; it gives no intervals"
         else:
+            modes = f"{self.modes} mode{'s' * (self.modes != 1)}, " * bool(self.modes)
             figures = (
-                f"{self.modes} mode{'s' * (self.modes != 1)}, split R-hat at most "
-                f"{self.max_split_rhat:.3f}, at least {self.min_ess_bulk:,.0f} "
-                "effective draws"
+                f"{modes}split R-hat at most {self.max_split_rhat:.3f}, at least "
+                f"{self.min_ess_bulk:,.0f} effective draws"
             )
         if self.chains:
             figures += f", {sum(c['divergences'] for c in self.chains)} divergences"
