@@ -89,10 +89,8 @@ def pairs(
             style.chain_legend(ax, len(up))
     else:
         title = f"Chain {chain}" + " (others in grey)" * (len(up) > 1)
-        for rows, colour in [(slice(None), "#dddddd"), (own, style.colour(own))]:
-            kept = style.spread(up[rows].size, marks.MOST_DOTS)
-            points = across[rows].ravel()[kept], up[rows].ravel()[kept]
-            ax.scatter(*points, 7, colour, alpha=0.65, linewidths=0)
+        marks.dots_by_chain(ax, across, up, [style.GREY] * len(up))
+        marks.dots_by_chain(ax, across[[own]], up[[own]], [style.colour(own)])
     return style.caption(ax, title, *(labels or (label_of(x, "x"), label_of(y, "y"))))
 
 

@@ -61,8 +61,8 @@ def accuracy(fit: Fit, *, ax: Axes | None = None) -> Axes:
     else:
         if "lower" in table:
             shown = style.spread(count, MOST_INTERVALS)
-            ends = table[["lower", "upper"]].to_numpy()[shown].T
-            ax.hlines(shown + 1, *ends, colors=style.colour(0), lw=0.7, alpha=0.5)
+            lower, upper = table[["lower", "upper"]].to_numpy()[shown].T
+            ax.hlines(shown + 1, lower, upper, style.colour(0), lw=0.7, alpha=0.5)
         ax.plot(table["mean"].to_numpy(), np.arange(count) + 1, c=style.BLUE, lw=2)
         ax.yaxis.set_major_formatter("{x:,.0f}")
         ax.set_ylim(count + 0.5, 0.5)

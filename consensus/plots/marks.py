@@ -43,9 +43,11 @@ def ribbons(ax: Axes, draws: np.ndarray) -> list[tuple[Any, str]]:
     return [(bands[0], "10% to 90%"), (bands[2], "30% to 70%"), (median, "Median")]
 
 
-def dots_by_chain(ax: Axes, x: np.ndarray, y: np.ndarray) -> None:
+def dots_by_chain(
+    ax: Axes, x: np.ndarray, y: np.ndarray, colours: list[str] | None = None
+) -> None:
     """Scatter draws by (chain, draw), the chains taking turns so none is hidden."""
     chains, draws = x.shape
     kept = style.spread(draws, max(MOST_DOTS // chains, 1))
-    colours = [style.colour(chain) for chain in range(chains)] * len(kept)
-    ax.scatter(x.T[kept], y.T[kept], 7, colours, alpha=0.65, linewidths=0)
+    colours = colours or [style.colour(chain) for chain in range(chains)]
+    ax.scatter(x.T[kept], y.T[kept], 7, colours * len(kept), alpha=0.65, linewidths=0)

@@ -1,6 +1,6 @@
 """The colours, axes and lettering that all figures share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 
-INK, GREY, BLUE, ORANGE = "#222222", "#b5b5b5", "#1f5fa3", "#e76300"
+INK, GREY, BLUE, ORANGE = "#222222", "#dddddd", "#1f5fa3", "#e76300"
 RAMP = "Blues"
 # Petroff (2021), "Accessible color sequences for data visualization".
 PALETTE = (
@@ -74,12 +74,9 @@ def legend(ax: Axes, entries: Iterable[tuple[Any, object]], **options: Any) -> N
     handles, names = zip(*entries, strict=True)
     if "loc" not in options:
         options |= {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    options |= {"frameon": False, "fontsize": "small", "title_fontsize": "small"}
     # Names are set afterwards, as matplotlib drops any that begin with "_".
-    key = ax.legend(
-        handles,
-        [" "] * len(names),
-        **{"frameon": False, "fontsize": "small", "title_fontsize": "small"} | options,
-    )
+    key = ax.legend(handles, [" "] * len(names), **options)
     for text, name in zip(key.get_texts(), names, strict=True):
         text.set(text=short(name), parse_math=False)
 
@@ -98,6 +95,6 @@ def spread(count: int, most: int) -> np.ndarray:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
-def inches(ax: Axes) -> Sequence[float]:
+def inches(ax: Axes) -> np.ndarray:
     """Return the width and height of some axes, before any layout."""
-    return ax.bbox.size / ax.figure.dpi
+    return np.divide(ax.bbox.size, ax.figure.dpi)

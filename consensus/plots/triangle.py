@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.tri import Triangulation
 from scipy import stats
 
 from consensus.errors import InputError
@@ -37,7 +38,7 @@ def dirichlet(
     density = stats.dirichlet.pdf(0.99 * grid + 0.01 / 3, alpha)
     ax = style.axes(ax, 4.2, 3.4)
     shades = ax.tripcolor(
-        *(CORNERS.T @ grid),
+        Triangulation(*CORNERS.T @ grid),
         density,
         shading="gouraud",
         cmap=style.RAMP,
