@@ -143,7 +143,8 @@ def _split_rhats(problem: Problem, chains: list[Chain]) -> np.ndarray:
 def _mode_findings(
     problem: Problem, families: list[Family]
 ) -> tuple[list[str], list[str]]:
-    problems, notes = [], []
+    problems: list[str] = []
+    notes: list[str] = []
     if len(families) > 1:
         groups = [
             [c for mode in family.modes for c in mode.chains] for family in families
