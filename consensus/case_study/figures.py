@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from consensus import plots
@@ -76,7 +77,8 @@ def calibration_retrodictions(fit: Fit) -> Figure:
     for c, ax in enumerate(axes):
         n, replicates = MAIN + c + 1, predicted[:, :, c]
         plots.retrodiction(fit, n, replicates=replicates, legend=c == 4, ax=ax)
-        ax.set(title=f"Assessment {n}", xlabel="Answer", ylabel="Reviewers")
+        ax.set(xlabel="Answer", ylabel="Reviewers")
+        ax.set_title(f"Assessment {n}", size="medium")
         ax.label_outer()
     return figure
 
@@ -128,6 +130,8 @@ def modes(short_chains: Mapping[str, Fit]) -> Figure:
         ax.set_title(_name(fit), size="medium")
         if ax is not axes[0]:
             ax.set_ylabel("")
+            # Rows are named once, if they are the same.
+            ax.tick_params(labelleft=_rows(ax) != _rows(axes[0]))
     return figure
 
 
@@ -153,7 +157,7 @@ def psi_quantiles(fit: Fit, data: Assessments) -> Figure:
 
 def psi_against_consensus(fits: Mapping[str, Fit], data: Assessments) -> Figure:
     """Draw each assessment's mean psi against its consensus, for fits by weight."""
-    figure, (ax,) = _grid(1, 1, 3.8, "However sure the consensus, psi stays under 1/2")
+    figure, (ax,) = _grid(1, 1, 3.8, "Even a sure consensus lifts psi only to 1/2")
     style.axes(ax)
     entries: list[tuple[Any, str]] = []
     for number, (weight, fit) in enumerate(fits.items()):
@@ -182,8 +186,12 @@ def consensus(fit: Fit) -> Figure:
 
 def _grid(rows: int, columns: int, height: float, title: str) -> tuple[Figure, list]:
     figure = Figure((WIDTH, height), layout="constrained")
-    figure.suptitle(title, weight="bold", size="medium")
+    figure.suptitle(title, weight="bold")
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
+
+
+def _rows(ax: Axes) -> list[str]:
+    return [tick.label1.get_text() for tick in ax.yaxis.get_major_ticks()]
 
 
 def _name(fit: Fit) -> str:

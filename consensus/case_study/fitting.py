@@ -48,9 +48,10 @@ def fit(
     toolchain.programs(*PROGRAMS, tuned=False)  # whoever fits one will want all three
     ratings = data.ratings(calibration=MODELS[model] is Calibrated)
     chapter = {"init": "random", "relabel": False, "warmup": WARMUP, "draws": DRAWS}
+    options = chapter | options
     with warnings.catch_warnings(action="ignore", category=FitWarning):
         return inference.fit(
-            ratings, MODELS[model](as_published), method="hmc", **chapter | options
+            ratings, MODELS[model](as_published), method="hmc", **options
         )
 
 
@@ -62,7 +63,8 @@ def short_chains(
     It takes the options of `fit`. Read the result's ``diagnostics.relabelings``, or
     give it to `consensus.plots.modes`.
     """
-    return fit(model, data, chains=chains, **{"warmup": 60, "draws": 30} | options)
+    options = {"chains": chains, "warmup": 60, "draws": 30} | options
+    return fit(model, data, **options)
 
 
 def summarise(fit: Fit, data: Assessments) -> dict[str, Any]:

@@ -140,8 +140,8 @@ def run(
         name: fitting.fit(model, data, init=init, chains=chains, **lengths, **options())
         for name, (model, init, chains) in RUNS.items()
     }
-    opposite = lengths | options() | {"as_published": not as_published, "chains": 2}
-    other_weight = fitting.fit("calibrated", data, init="prior", **opposite)
+    opposite = lengths | options() | {"as_published": not as_published}
+    other_weight = fitting.fit("calibrated", data, init="prior", chains=2, **opposite)
     short = {
         model: fitting.short_chains(model, data, short_chains, **options())
         for model in MODELS

@@ -49,7 +49,7 @@ def votes(
     elif known != UNKNOWN:
         line = ax.axvline(known, **style.TRUTH)
         if legend:
-            style.legend(ax, [(line, "True class")])
+            style.legend(ax, [(line, "Truth")])
     return _framed(ax, ratings, counts.sum(), title)
 
 

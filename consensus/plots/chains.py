@@ -120,7 +120,7 @@ def quantiles(
     ax = style.axes(ax)
     entries = marks.ribbons(ax, values.reshape(-1, len(names)))
     if known is not None:
-        entries.append((ax.axvline(known, **style.TRUTH), "True class"))
+        entries.append((ax.axvline(known, **style.TRUTH), "Truth"))
     if legend:
         style.legend(ax, entries)
     ax.use_sticky_edges = False  # or the lowest band would sit on the axis
@@ -160,7 +160,7 @@ def modes(fit: Fit, *, legend: bool = True, ax: Axes | None = None) -> Axes:
     ax.bar_label(held, texts, padding=3, size="small")
     if legend:
         entries = [(reached, "Chains"), (held, "Posterior mass")]
-        style.legend(ax, entries, loc="lower right")
+        style.legend(ax, entries)
     ax.set_yticks(rows, names, parse_math=False)
     ax.set(xlim=(0, 1.2), xticks=[0, 0.5, 1], ylim=(len(rows) - 0.5, -0.5))
     return style.caption(

@@ -10,9 +10,9 @@ from matplotlib.lines import Line2D
 
 INK, GREY, BLUE, ORANGE = "#222222", "#dddddd", "#1f5fa3", "#e76300"
 RAMP = "Blues"
-# Petroff (2021), "Accessible color sequences for data visualization".
+# Petroff (2021), "Accessible color sequences for data visualization"; grey moved back.
 PALETTE = (
-    *("#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6"),
+    *("#3f90da", "#ffa90e", "#bd1f01", "#832db6", "#94a4a2"),
     *("#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd"),
 )
 TRUTH: dict[str, Any] = {"color": ORANGE, "linestyle": "--", "linewidth": 1.8}
