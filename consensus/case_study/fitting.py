@@ -47,11 +47,15 @@ def fit(
         )
     toolchain.programs(*PROGRAMS, tuned=False)  # whoever fits one will want all three
     ratings = data.ratings(calibration=MODELS[model] is Calibrated)
-    chapter = {"init": "random", "relabel": False, "warmup": WARMUP, "draws": DRAWS}
-    options = chapter | options
+    chapter: dict[str, Any] = {
+        "init": "random",
+        "relabel": False,
+        "warmup": WARMUP,
+        "draws": DRAWS,
+    }
     with warnings.catch_warnings(action="ignore", category=FitWarning):
         return inference.fit(
-            ratings, MODELS[model](as_published), method="hmc", **options
+            ratings, MODELS[model](as_published), method="hmc", **chapter | options
         )
 
 
