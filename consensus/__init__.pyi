@@ -1,3 +1,4 @@
+from . import case_study as case_study
 from . import datasets as datasets
 from . import plots as plots
 from . import pyanno as pyanno

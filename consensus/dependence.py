@@ -8,21 +8,32 @@ and a vote weighted by skill. docs/probabilities.md has the reasoning.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from consensus.diagnostics.correlation import cannot_show, error_correlation
 from consensus.models.base import Point, normalised
 from consensus.patterns import Patterns
+from consensus.posterior import Posterior
 from consensus.ratings import UNKNOWN
 
-# Tuned on public data sets; benchmarks/constants.py checks them on sets left out.
-UNSEEN = 4.0  # true correlation over measured: the fitted classes absorb the rest
-VOTE_SHARE = 0.6
-VOTE_POWER = 1.5
-SMOOTHING = 1.5  # votes, spread over the classes
 
-CLEAR = 0.02  # a measured correlation this far above its noise gets the full allowance
-ASSUMED = (0.1, 0.1)  # share and correlation, where the design cannot show them
+class Constants(NamedTuple):
+    """Tuned on public data sets; benchmarks/accuracy.py checks them on sets left out."""
+
+    unseen: float = 4.0  # true over measured correlation: the classes absorb the rest
+    vote_share: float = 2 / 3
+    smoothing: float = 10.0  # votes spread over the classes, per unit of error rate
+    sharpening: float = 3.0  # added to the vote's power, per unit of error rate
+
+
+TUNED = Constants()
+SLIGHT = 0.01  # a measured correlation that hardly matters
+# Where the ratings leave it open, we assume this correlation, with the largest share
+# that would raise the log loss by no more than the premium if there were none.
+ASSUMED, PREMIUM = 0.2, 0.02
+ASSUMED_SHARES = (0.0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
 
 
 @dataclass(frozen=True)
@@ -32,8 +43,8 @@ class Dependence:
     Attributes
     ----------
     basis : str
-        "ignored", "measured", "assumed" (the design cannot show it) or "gold"
-        (measured, then tuned on gold items).
+        "ignored", "measured", "assumed" (the ratings cannot settle it) or "gold"
+        (tuned on gold items).
     share : float
         How much of each probability is the cautious blend; the rest is the model's.
     correlation : float
@@ -52,20 +63,20 @@ class Dependence:
 
     @classmethod
     def estimate(
-        cls, patterns: Patterns, exact: np.ndarray, mean: Point
+        cls, patterns: Patterns, exact: np.ndarray, posterior: Posterior
     ) -> "Dependence":
-        """Measure dependence from the model's probabilities and mean parameters."""
-        workload = np.bincount(
-            patterns.cell // patterns.shape[3],
-            np.repeat(patterns.copies, patterns.sizes),
-            patterns.shape[1],
-        )
-        mean_skill = float(np.average(_skills(mean), weights=workload))
-        measured, noise = _correlation(patterns, exact, mean.confusion)
-        share = float(np.clip((measured - 1.5 * noise) / CLEAR, 0, 1))
-        if share < ASSUMED[0] and patterns.sizes.max() > 1 and _is_blind(patterns):
-            return cls("assumed", *ASSUMED, measured, mean_skill)
-        correlation = float(np.clip(UNSEEN * measured, 0, 1))
+        """Measure dependence, given the model's own probabilities by pattern."""
+        mean = posterior.mean_point(patterns.shape)
+        mean_skill = float(np.average(_skills(mean), weights=patterns.workload))
+        measured, noise = error_correlation(patterns, posterior)
+        share = float(np.clip((measured - 2 * noise) / (noise + SLIGHT), 0, 1))
+        is_open = measured + 2 * noise > 2 * SLIGHT or cannot_show(patterns)
+        if is_open and share < ASSUMED_SHARES[-1] and patterns.sizes.max() > 1:
+            opinions = Opinions.of(patterns, exact, mean, mean_skill)
+            weights = patterns.copies * (patterns.gold == UNKNOWN)
+            if (insured := opinions.affordable_share(weights)) >= share:
+                return cls("assumed", insured, ASSUMED, measured, mean_skill)
+        correlation = float(np.clip(TUNED.unseen * measured, 0, 1))
         return cls("measured", share, correlation, measured, mean_skill)
 
     def adjust(self, patterns: Patterns, exact: np.ndarray, mean: Point) -> np.ndarray:
@@ -81,29 +92,35 @@ class Dependence:
             return "Probabilities are the model's own: raters are taken as independent."
         if self.basis == "assumed":
             return (
-                "This design cannot show whether raters err together. The probabilities "
-                f"allow {self.share:.0%} for a correlation of {self.correlation:g}; gold "
-                "items or a fourth rater would let it be measured."
+                "These ratings cannot show whether raters err together, so the "
+                f"probabilities allow {self.share:.0%} for an assumed correlation of "
+                f"{self.correlation:g}. More raters, items or gold would settle it."
             )
-        tuned = ", as tuned on the gold items" if self.basis == "gold" else ""
         if not self.share:
-            return f"Raters show no sign of erring together, so no allowance is made{tuned}."
+            return "No sign of raters erring together, so no allowance is made for it."
+        if self.basis == "gold":
+            return (
+                "The probabilities allow for raters erring together as the gold items "
+                "suggest. The intervals for prevalence and accuracy do not, and may be "
+                "too narrow."
+            )
         return (
             f"Raters err together (correlation {self.measured:.2f}). The probabilities "
-            f"allow for it{tuned}; the intervals for prevalence and accuracy do not, "
-            "and are too narrow."
+            "allow for it; the intervals for prevalence and accuracy do not, and are "
+            "too narrow."
         )
 
 
 @dataclass(frozen=True)
 class Opinions:
-    """The ingredients of the adjusted probabilities, each by (pattern, class)."""
+    """The ingredients of the adjusted probabilities; the arrays are by pattern."""
 
     exact: np.ndarray
     log_prevalence: np.ndarray
     evidence: np.ndarray
-    vote: np.ndarray
+    votes: np.ndarray
     sizes: np.ndarray
+    error_rate: float
 
     @classmethod
     def of(
@@ -112,22 +129,39 @@ class Opinions:
         """Work them out from the model's exact probabilities and mean parameters."""
         classes = patterns.shape[2]
         log_confusion = np.log(np.maximum(mean.confusion, 1e-12))
-        votes = patterns.votes(_skills(mean) / mean_skill)[:, :classes]
         return cls(
             exact,
             np.log(np.maximum(mean.prevalence, 1e-12))[patterns.group],
             patterns.total(log_confusion.swapaxes(1, 2).reshape(-1, classes)),
-            normalised((votes + SMOOTHING / classes) ** VOTE_POWER),
+            patterns.votes(_skills(mean) / mean_skill)[:, :classes],
             patterns.sizes[:, None],
+            max((1 - mean_skill) * (1 - 1 / classes), 1e-6),
         )
 
-    def blend(self, share: float, correlation: float) -> np.ndarray:
+    def blend(
+        self, share: float, correlation: float, tuned: Constants = TUNED
+    ) -> np.ndarray:
         """Return the probabilities for a share and a correlation."""
         discount = 1 + np.maximum(self.sizes - 1, 0) * correlation
         scores = self.log_prevalence + self.evidence / discount
         discounted = normalised(np.exp(scores - scores.max(1, keepdims=True)))
-        cautious = (1 - VOTE_SHARE) * discounted + VOTE_SHARE * self.vote
+        # Noisy raters scatter their votes, so a lead among them says more.
+        smoothed = self.votes + tuned.smoothing * self.error_rate / self.votes.shape[1]
+        vote = normalised(smoothed ** (1 + tuned.sharpening * self.error_rate))
+        cautious = discounted + tuned.vote_share * (vote - discounted)
         return self.exact + share * (self.sizes > 0) * (cautious - self.exact)
+
+    def affordable_share(self, weights: np.ndarray) -> float:
+        """Return the largest assumed share that costs little if the model is right."""
+        shift = self.blend(1, ASSUMED) - self.exact
+        mass = weights[:, None] * self.exact
+        losses = np.array(
+            [
+                -np.sum(mass * np.log(self.exact + share * shift + 1e-300))
+                for share in ASSUMED_SHARES
+            ]
+        )
+        return ASSUMED_SHARES[np.sum(losses[1:] < (1 + PREMIUM) * losses[0])]
 
 
 def _skills(mean: Point) -> np.ndarray:
@@ -136,32 +170,3 @@ def _skills(mean: Point) -> np.ndarray:
     accuracy = mean.confusion.diagonal(axis1=1, axis2=2) @ prevalence
     chance = 1 / len(prevalence)
     return np.maximum((accuracy - chance) / (1 - chance), 0.01)
-
-
-def _correlation(
-    patterns: Patterns, exact: np.ndarray, confusion: np.ndarray
-) -> tuple[float, float]:
-    """Correlate being right over pairs of ratings of an item; also give the noise."""
-    _, _, classes, categories = patterns.shape
-    weight = exact * patterns.copies[:, None]
-
-    def over_pairs(by_cell: np.ndarray) -> float:
-        by_cell = np.broadcast_to(by_cell, (len(confusion), categories, classes))
-        table = by_cell.reshape(-1, classes)
-        pairs = patterns.total(table) ** 2 - patterns.total(table**2)
-        return float(np.einsum("pk,pk", weight, pairs))
-
-    expected = confusion.diagonal(axis1=1, axis2=2)[:, None]
-    variance = expected * (1 - expected)
-    scale = over_pairs(np.sqrt(variance))
-    if scale < 1e-6:
-        return 0.0, np.inf
-    covariance = over_pairs(np.eye(categories, classes) - expected)
-    return covariance / scale, np.sqrt(2 * max(over_pairs(variance), 0)) / scale
-
-
-def _is_blind(patterns: Patterns) -> bool:
-    """Tell whether the model could fit these ratings however dependent they were."""
-    # Three ratings leave freedom to spare only if their raters also meet others.
-    needed = np.where(patterns.gold != UNKNOWN, 2, 3 if patterns.shape[1] > 3 else 4)
-    return bool(patterns.copies[patterns.sizes >= needed].sum() < 20)

@@ -20,6 +20,7 @@ from consensus.settings import SAMPLERS, Settings
 log = logging.getLogger(__name__)
 
 LARGE = 1_000_000  # work in a Gibbs sweep: about a millisecond
+PATIENCE = 30_000_000_000  # work to which a Gibbs chain may be lengthened
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,10 @@ class Length:
         """Return the lengths for a problem; large ones begin short, as they mix well."""
         if method == "hmc":
             return cls(500, 1000, 4000)
-        if gibbs.work(problem.patterns) > LARGE:
-            return cls(150, 300, 4000)
-        return cls(500, 1000, 32_000)
+        cap = int(np.clip(PATIENCE // problem.patterns.work, 600, 32_000))
+        return (
+            cls(150, 300, cap) if problem.patterns.work > LARGE else cls(500, 1000, cap)
+        )
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def sample(
             checks = sampler.check(problem, method, chains, families)
             if checks.ok or settings.draws or checks.modes != 1 or draws >= length.cap:
                 break
-            shortfall = 1.5 * sampler.ESS / (checks.min_ess_bulk or 1)
+            shortfall = 1.3 * sampler.ESS / (checks.min_ess_bulk or 1)
             draws = min(round(draws * np.clip(shortfall, 2, 8)), length.cap)
             log.info("The checks ask for more: going on for %d draws a chain.", draws)
             if method == "gibbs":
@@ -109,8 +111,9 @@ def optimise(problem: Problem, settings: Settings, rng: Generator) -> Estimate:
     position, notes = Position.at(optimum.point, problem.patterns), []
 
     if settings.relabel:
-        draw = optimum.point.prevalence, optimum.point.confusion
-        move = Masses.around(problem, [draw], position.probabilities, rng).best()
+        move = Masses.around(
+            problem, position.vector[None], position.probabilities, rng
+        ).best()
         if (moved := optimum.point.relabeled(move)) is not optimum.point:
             optimum = em.optimise(problem, pseudo, moved, **limits)
             position = Position.at(optimum.point, problem.patterns)
@@ -137,7 +140,7 @@ def refit(
         pseudo = em.pseudo_counts(problem, settings.method, rng)
         point = em.optimise(problem, pseudo, start, max_iter=50, tol=1e-6).point
         return Position.at(point, problem.patterns).probabilities, point
-    draws = int(np.clip(50 * LARGE // gibbs.work(problem.patterns), 30, 1000))
+    draws = int(np.clip(50 * LARGE // problem.patterns.work, 30, 1000))
     chains = gibbs.sample(
         problem, [start], warmup=draws // 2, draws=draws, cores=1, rng=rng
     )

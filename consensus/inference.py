@@ -8,11 +8,10 @@ from typing import Any
 from consensus import estimation, models, validation
 from consensus.dependence import Dependence
 from consensus.diagnostics import design
-from consensus.engines.chain import Parameters
 from consensus.engines.problem import Problem
 from consensus.errors import FitWarning, InputError
 from consensus.kernels import generator
-from consensus.models.base import Model, Point
+from consensus.models.base import Model
 from consensus.readers import read
 from consensus.result import Fit
 from consensus.settings import (
@@ -128,12 +127,11 @@ def fit(
     else:
         estimate = estimation.optimise(problem, settings, rng)
     posterior, checks = estimate.posterior, estimate.diagnostics
-    parts = Parameters.of(posterior.mean, patterns.shape)
-    mean = Point(parts.prevalence, parts.confusion)
+    mean = posterior.mean_point(patterns.shape)
 
     allowance, held_out = Dependence(), None
     if settings.dependence == "estimate":
-        allowance = Dependence.estimate(patterns, estimate.probabilities, mean)
+        allowance = Dependence.estimate(patterns, estimate.probabilities, posterior)
     if validation.has_enough_gold(ratings):
         allowance, held_out = validation.cross_validate(
             problem, allowance, lambda p: estimation.refit(p, settings, mean, rng), rng

@@ -1,7 +1,10 @@
 """What the compiled code of models and engines shares: options and random draws."""
 
+import logging
+
 import numba
 import numpy as np
+from numba.core import event
 from numpy.random import Generator
 
 # Arithmetic may be fused and rearranged a little; infinities keep their meaning.
@@ -17,6 +20,24 @@ inlined = numba.njit(forceinline=True, **OPTIONS)
 # No drawn probability is smaller, so that no rating is ever impossible.
 TINY = 1e-100
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+class _Notice(event.Listener):
+    """Says, once, why the first fit after installing is slow."""
+
+    said = False
+
+    def on_start(self, happening: event.Event) -> None:
+        module = happening.data["dispatcher"].py_func.__module__ or ""
+        if not self.said and module.startswith("consensus."):
+            self.said = True
+            logging.getLogger(__name__).info("Compiling numba kernels. This happens once.")
+
+    def on_end(self, happening: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def generator(seed: np.random.SeedSequence | int) -> Generator:
@@ -53,3 +74,10 @@ def choose(simplexes: np.ndarray, row: int, point: float) -> int:
         total += simplexes[row, entry]
         chosen += total <= point
     return chosen
+
+
+@compiled
+def copy(source: np.ndarray, target: np.ndarray) -> None:
+    """Copy an array. Assigning to a slice takes numba seconds longer to compile."""
+    for n in range(source.size):
+        target.flat[n] = source.flat[n]

@@ -63,6 +63,19 @@ class Patterns(NamedTuple):
         """The share of all items that is in each group."""
         return np.bincount(self.group, self.copies, self.shape[0]) / self.copies.sum()
 
+    @property
+    def workload(self) -> np.ndarray:
+        """How many ratings each rater gave."""
+        raters = self.cell // self.shape[3]
+        return np.bincount(raters, self.copies.repeat(self.sizes), self.shape[1])
+
+    @property
+    def work(self) -> int:
+        """Roughly what one draw costs, in multiplications: a billion to the second."""
+        _, raters, classes, categories = self.shape
+        ratings = len(self.cell) + 10 * len(self.copies)
+        return classes * (ratings + 40 * raters * categories)
+
     def total(self, by_cell: np.ndarray) -> np.ndarray:
         """Add up, for each pattern, the rows of an array with a row for each cell."""
         return _total(self.start, self.cell, np.ascontiguousarray(by_cell, float))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import betaincinv
 
-from consensus.engines.chain import Chain, Position, moments
+from consensus.engines.chain import Chain, Parameters, Position, moments
 from consensus.models.base import Point
 
 ENOUGH_DRAWS = 400  # to read an interval's ends from
@@ -73,6 +73,11 @@ class Posterior:
     def all_draws(self) -> np.ndarray:
         """The kept draws of all chains together."""
         return self.draws.reshape(-1, self.draws.shape[-1])
+
+    def mean_point(self, shape: tuple[int, int, int, int]) -> Point:
+        """Return the mean prevalence and confusion."""
+        prevalence, _, confusion = Parameters.of(self.mean, shape)
+        return Point(prevalence, confusion)
 
     def some_draws(self, most: int) -> np.ndarray:
         """Return at most so many draws, evenly spread over the chains."""

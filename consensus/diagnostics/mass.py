@@ -16,12 +16,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from consensus.engines.assignment import draw_classes
-from consensus.engines.gibbs import work
+from consensus.engines.assignment import Assignment, reassign
+from consensus.engines.chain import Parameters, Position, move_to
 from consensus.engines.problem import Problem
 from consensus.kernels import compiled
-from consensus.likelihood import class_probabilities, count_ratings
-from consensus.models.base import Priors
+from consensus.likelihood import count_ratings
+from consensus.models.base import Point, Priors
+from consensus.patterns import Patterns
 from consensus.ratings import UNKNOWN
 
 MOST_CLASSES = 7  # for which every relabeling is weighed
@@ -60,11 +61,11 @@ class Masses:
     def around(
         cls,
         problem: Problem,
-        draws: list[tuple[np.ndarray, np.ndarray]],
+        draws: np.ndarray,
         probabilities: np.ndarray,
         rng: Generator,
     ) -> "Masses":
-        """Weigh from draws of (prevalence, confusion) and their mean probabilities."""
+        """Weigh from draws of the parameters, and their mean class probabilities."""
         patterns = problem.patterns
         free = (patterns.gold == UNKNOWN) * patterns.copies
         known = probabilities * (patterns.copies - free)[:, None]
@@ -78,18 +79,27 @@ class Masses:
         patterns = patterns._replace(copies=free)
 
         # Most fits are settled by a few draws; close contests get as many as is cheap.
-        affordable = min(max(300_000_000 // work(patterns), 4), 2000)
-        gains, inside = [], []
-        for number in range(affordable):
-            if number == 6 and all(inside) and cls(np.array(gains), vote).is_plain:
+        for number in np.clip(50_000_000 // patterns.work, 4, [20, 4000]):
+            chosen = rng.integers(len(draws), size=number)
+            prevalence, _, confusion = Parameters.of(
+                draws[chosen].astype(float), patterns.shape
+            )
+            position = Position.at(Point(prevalence[0], confusion[0]), patterns)
+            gains, overlaps = _draw_gains(
+                *(np.array(prevalence), np.array(confusion), patterns, position),
+                *(
+                    Assignment.empty(patterns),
+                    prior,
+                    prior.confusion.sum(2),
+                    probabilities,
+                    rng,
+                ),
+            )
+            inside = _are_aligned(overlaps)
+            masses = cls(gains[inside | ~inside.any()], vote, float(1 - inside.mean()))
+            if number < 20 or (inside.all() and masses.is_plain):
                 break
-            draw = draws[rng.integers(len(draws))]
-            drawn = draw_classes(patterns, class_probabilities(patterns, *draw)[0], rng)
-            gains.append(_gains(drawn.members, drawn.counts, prior))
-            overlap = np.einsum("pk,pl->kl", drawn.items, probabilities)
-            inside.append(_is_aligned(overlap))
-        chosen = np.array(inside) if any(inside) else slice(None)
-        return cls(np.array(gains)[chosen], vote, 1 - float(np.mean(inside)))
+        return masses
 
     @property
     def is_symmetric(self) -> bool:
@@ -105,8 +115,10 @@ class Masses:
 
     def log_mass(self, moves: np.ndarray) -> np.ndarray:
         """Return the log mass of each of some moves, less that of the mode itself."""
-        total = sum(self.gains[:, k, moves[:, k]] for k in range(moves.shape[1]))
-        return np.logaddexp.reduce(total, axis=0) - np.log(len(self.gains))
+        gains = self.gains[: 2_000_000 // len(moves)]
+        total = np.sum([gains[:, k, new] for k, new in enumerate(moves.T)], axis=0)
+        top = total.max(0)
+        return top + np.log(np.exp(total - top).mean(0))
 
     def best(self) -> np.ndarray:
         """Return the move with most mass; of those that tie, the nearest the vote."""
@@ -124,19 +136,51 @@ def all_moves(classes: int) -> np.ndarray:
     return np.array(list(itertools.permutations(range(classes))))
 
 
-def _is_aligned(overlap: np.ndarray) -> bool:
-    """Tell whether no swap of two classes would match the chain's mean better."""
-    own = overlap.diagonal()
+def _are_aligned(overlaps: np.ndarray) -> np.ndarray:
+    """Tell for each draw whether no swap would match the chain's mean better."""
+    own = overlaps.diagonal(axis1=1, axis2=2)
+    swapped = overlaps + overlaps.swapaxes(1, 2)
     # Half an item's worth is noise between classes that are all but empty.
-    return bool((own[:, None] + own >= overlap + overlap.T - 0.5).all())
+    return (own[:, :, None] + own[:, None] >= swapped - 0.5).all((1, 2))
 
 
 @compiled
-def _gains(members: np.ndarray, counts: np.ndarray, prior: Priors) -> np.ndarray:
+def _draw_gains(
+    prevalence: np.ndarray,
+    confusion: np.ndarray,
+    patterns: Patterns,
+    position: Position,
+    assignment: Assignment,
+    prior: Priors,
+    row_weights: np.ndarray,
+    mean: np.ndarray,
+    rng: Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw classes at each draw; return their gains, and their overlap with the mean."""
+    classes = mean.shape[1]
+    gains = np.zeros((len(prevalence), classes, classes))
+    overlaps = np.zeros_like(gains)
+    for draw in range(len(prevalence)):
+        move_to(position, prevalence[draw], confusion[draw], patterns)
+        reassign(patterns, position.probabilities, assignment, rng)
+        _gains(assignment.members, assignment.counts, prior, row_weights, gains[draw])
+        for p in range(len(mean)):
+            for k in range(classes):
+                for other in range(classes if assignment.items[p, k] else 0):
+                    overlaps[draw, k, other] += assignment.items[p, k] * mean[p, other]
+    return gains, overlaps
+
+
+@compiled
+def _gains(
+    members: np.ndarray,
+    counts: np.ndarray,
+    prior: Priors,
+    row_weights: np.ndarray,
+    scores: np.ndarray,
+) -> None:
     """Score each class's counts under each class's prior, by Dirichlet-multinomial."""
     raters, classes, categories = counts.shape
-    row_weights = prior.confusion.sum(axis=2)
-    scores = np.zeros((classes, classes))
     for k in range(classes):
         for group in range(len(members)):
             _add(scores[k], prior.prevalence[group], members[group, k], 1)
@@ -148,8 +192,9 @@ def _gains(members: np.ndarray, counts: np.ndarray, prior: Priors) -> np.ndarray
                     _add(scores[k], prior.confusion[j, :, rating], count, 1)
                     total += count
             _add(scores[k], row_weights[j], total, -1)
-        scores[k] -= scores[k, k]
-    return scores
+        own = scores[k, k]
+        for other in range(classes):
+            scores[k, other] -= own
 
 
 @compiled

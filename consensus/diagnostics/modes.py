@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.random import Generator
 
 from consensus.diagnostics.mass import MOST_CLASSES, Masses, all_moves, best_move
-from consensus.engines.chain import Chain, Parameters, moments
+from consensus.engines.chain import Chain, moments
 from consensus.engines.problem import Problem
 
 APART = 3  # posterior standard deviations between the means of different modes
@@ -117,8 +117,7 @@ def _weighed(
 ) -> Family:
     def around(mode: Mode) -> Masses:
         members = [chains[number] for number in mode.chains]
-        parts = [Parameters.of(c.tally.kept, problem.patterns.shape) for c in members]
-        draws = [d for p in parts for d in zip(p.prevalence, p.confusion, strict=True)]
+        draws = np.vstack([chain.tally.kept[:: len(members)] for chain in members])
         mean = np.mean([chain.probabilities for chain in members], axis=0)
         return Masses.around(problem, draws, mean, rng)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from consensus.engines.problem import Problem
-from consensus.kernels import compiled
+from consensus.kernels import compiled, copy
 from consensus.likelihood import fill_table, new_table, weigh
 from consensus.models.base import Point
 from consensus.patterns import Patterns
@@ -139,6 +139,19 @@ def moments(chains: list[Chain]) -> tuple[np.ndarray, np.ndarray]:
         c.draws for c in chains
     )
     return mean, np.maximum(square - mean**2, 0)
+
+
+@compiled
+def move_to(
+    position: Position,
+    prevalence: np.ndarray,
+    confusion: np.ndarray,
+    patterns: Patterns,
+) -> None:
+    """Move a position, in place, to other parameters."""
+    copy(prevalence, position.parts.prevalence)
+    copy(confusion, position.parts.confusion)
+    settle(position, patterns)
 
 
 @compiled

@@ -16,14 +16,7 @@ from consensus.models.base import Point, Priors, compile_update
 from consensus.patterns import Patterns
 from consensus.progress import progress_bar
 
-STRETCH = 30_000_000  # work, about 0.1 s, between looks at Ctrl-C and the progress bar
-
-
-def work(patterns: Patterns) -> int:
-    """Estimate the cost of a sweep, in multiplications."""
-    _, raters, classes, categories = patterns.shape
-    ratings = len(patterns.cell) + 10 * len(patterns.copies)
-    return classes * (ratings + 50 * raters * categories)
+STRETCH = 100_000_000  # work, about 0.1 s, between looks at Ctrl-C and the progress bar
 
 
 def sample(
@@ -37,7 +30,7 @@ def sample(
 ) -> list[Chain]:
     """Run one chain from each start, each with a stream of its own from `rng`."""
     patterns, priors, model = problem.patterns, problem.priors, problem.model
-    update, stretch = compile_update(model.update), STRETCH // work(patterns) + 1
+    update, stretch = compile_update(model.update), STRETCH // patterns.work + 1
     stop = threading.Event()
 
     def run(start: Point, rng: Generator) -> Chain:

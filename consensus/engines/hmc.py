@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from consensus import toolchain
 from consensus.engines import stan
-from consensus.engines.chain import Chain, Position, Tally, record, settle
+from consensus.engines.chain import Chain, Position, Tally, move_to, record
 from consensus.engines.problem import Problem
 from consensus.errors import InputError
 from consensus.kernels import compiled
@@ -80,7 +80,5 @@ def _replay(
     tally: Tally,
 ) -> None:
     for draw in range(len(prevalence)):
-        position.parts.prevalence[:] = prevalence[draw]
-        position.parts.confusion[:] = confusion[draw]
-        settle(position, patterns)
+        move_to(position, prevalence[draw], confusion[draw], patterns)
         record(tally, draw, position, patterns.copies)

@@ -12,7 +12,15 @@ import numpy as np
 from numpy.random import Generator
 
 from consensus.dirichlet import draw_simplexes
-from consensus.kernels import GOLDEN, compiled, inlined, new_counter, scramble, uniform
+from consensus.kernels import (
+    GOLDEN,
+    compiled,
+    copy,
+    inlined,
+    new_counter,
+    scramble,
+    uniform,
+)
 
 STRENGTH_PRIOR = (2.0, 0.1)  # gamma shape and rate
 SKILL_PRIOR = (2.0, 1.0)  # gamma shapes of the two weights of the skills' beta
@@ -83,7 +91,7 @@ def draw_population(counts: np.ndarray, hidden: np.ndarray, rng: Generator) -> N
         scalars[0] = proposal
 
     tables = np.zeros((raters, 2))  # opened by knowing, and by guessing
-    guess[:] = guess_prior
+    copy(guess_prior, guess)
     counter = new_counter(rng)
     for n in range(used):
         j, k, rating = _split(places[n], classes, categories)

@@ -43,10 +43,20 @@ def split_cells(text: str) -> pd.DataFrame:
 
 def split_tokens(text: str) -> pd.DataFrame:
     """Split pyAnno's text, where spaces, commas or both come between the ratings."""
-    lines = enumerate(line.replace(",", " ").split() for line in text.splitlines())
-    rows = {number: tokens for number, tokens in lines if tokens}
-    width = len(next(iter(rows.values()), []))
+    rows = {
+        number: re.split(r"\s*,\s*|\s+", line.strip())
+        for number, line in enumerate(text.splitlines())
+        if line.strip()
+    }
+    # A last comma may end the row, or come before an empty field: the widths tell.
+    width = min((len(tokens) for tokens in rows.values()), default=0)
+    if whole := [tokens for tokens in rows.values() if tokens[-1]]:
+        width = len(whole[0])
+    elif rows:
+        width -= 1
     for number, tokens in rows.items():
+        if tokens[width:] == [""]:
+            tokens.pop()
         if len(tokens) != width:
             raise InputError(
                 f"row {number + 1} has {len(tokens)} ratings, but the first has "

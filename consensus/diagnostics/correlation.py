@@ -1,0 +1,52 @@
+"""How far raters are right and wrong together, beyond what the model expects."""
+
+import numpy as np
+
+from consensus.engines.chain import Parameters
+from consensus.likelihood import class_probabilities
+from consensus.patterns import Patterns
+from consensus.posterior import Posterior
+from consensus.ratings import UNKNOWN
+
+
+def error_correlation(patterns: Patterns, posterior: Posterior) -> tuple[float, float]:
+    """Correlate being right, given the class, over pairs of ratings of an item.
+
+    Returns the correlation and its standard error. It is averaged over draws: at the
+    posterior mean it would be above 0 even for independent raters.
+    """
+    _, _, classes, categories = patterns.shape
+    draws = posterior.some_draws(np.clip(100_000_000 // patterns.work, 4, 40))
+    covariances, scales = np.zeros((2, len(patterns.copies)))
+    for prevalence, _, confusion in zip(
+        *Parameters.of(draws, patterns.shape), strict=True
+    ):
+        weights = class_probabilities(patterns, prevalence, confusion)[0]
+        rate = confusion.diagonal(axis1=1, axis2=2)[:, None].astype(float)
+        spread = np.sqrt(rate * (1 - rate)).repeat(categories, axis=1)
+        covariances += _over_pairs(
+            patterns, np.eye(categories, classes) - rate, weights
+        )
+        scales += _over_pairs(patterns, spread, weights)
+    scale = patterns.copies @ scales
+    if scale < 1e-6:
+        return 0.0, 1.0
+    correlation = patterns.copies @ covariances / scale
+    residuals = covariances - correlation * scales
+    return float(correlation), float(np.sqrt(patterns.copies @ residuals**2) / scale)
+
+
+def cannot_show(patterns: Patterns) -> bool:
+    """Tell whether the model could fit these ratings however dependent they were."""
+    # Three ratings leave freedom to spare only if their raters also meet others.
+    needed = np.where(patterns.gold != UNKNOWN, 2, 3 if patterns.shape[1] > 3 else 4)
+    return bool(patterns.copies[patterns.sizes >= needed].sum() < 20)
+
+
+def _over_pairs(
+    patterns: Patterns, values: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Sum products of values by (rater, rating, class) over each pattern's pairs."""
+    by_cell = values.reshape(-1, values.shape[2])
+    pairs = patterns.total(by_cell) ** 2 - patterns.total(by_cell**2)
+    return np.einsum("pk,pk->p", weights, pairs)

@@ -1,0 +1,48 @@
+"""Answers worked out the slow and obvious way, sharing no code with the package."""
+
+import itertools
+
+import numpy as np
+from arviz_stats.base import array_stats
+from scipy.special import gammaln, logsumexp, softmax
+
+
+def log_joint(ratings, prevalence, confusion):
+    """Log Pr(class, ratings) by (item, class); gold rules out the other classes."""
+    joint = np.log(np.atleast_2d(prevalence))[ratings.group]
+    np.add.at(joint, ratings.item, np.log(confusion[ratings.rater, :, ratings.rating]))
+    gold = ratings.gold[:, None]
+    return np.where((gold < 0) | (gold == np.arange(joint.shape[1])), joint, -np.inf)
+
+
+def log_likelihood(ratings, prevalence, confusion):
+    return ratings.counts @ logsumexp(log_joint(ratings, prevalence, confusion), axis=1)
+
+
+def enumerate_classes(ratings, prevalence_prior, confusion_prior):
+    """Return every assignment of classes, its probability, and its parameter means."""
+    classes = len(ratings.classes)
+    choices = [range(classes) if gold < 0 else [gold] for gold in ratings.gold]
+    assignments = np.array(list(itertools.product(*choices)))
+    log_mass, prevalences, confusions = [], [], []
+    for truth in assignments:
+        members = np.zeros((max(len(ratings.groups), 1), classes)) + prevalence_prior
+        np.add.at(members, (ratings.group, truth), 1)
+        counts = np.zeros((len(ratings.raters), 1, 1)) + confusion_prior
+        np.add.at(counts, (ratings.rater, truth[ratings.item], ratings.rating), 1)
+        log_mass.append(
+            sum(gammaln(w).sum() - gammaln(w.sum(-1)).sum() for w in (members, counts))
+        )
+        prevalences.append(members / members.sum(-1, keepdims=True))
+        confusions.append(counts / counts.sum(-1, keepdims=True))
+    return assignments, softmax(log_mass), np.array(prevalences), np.array(confusions)
+
+
+def mean_and_error(fit, name):
+    """Return a variable's posterior mean, and that mean's Monte Carlo error."""
+    draws = fit.to_arviz().posterior[name].to_numpy()
+    return draws.mean((0, 1)), array_stats.mcse(draws, chain_axis=0, draw_axis=1)
+
+
+def log_loss(probabilities, truth):
+    return -np.log(np.asarray(probabilities)[np.arange(len(truth)), truth]).mean()

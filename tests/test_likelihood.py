@@ -1,0 +1,111 @@
+"""The two likelihoods, in numba and in Stan, against a plain calculation."""
+
+import exact
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.special import logsumexp, softmax
+
+import consensus
+from consensus import toolchain
+from consensus.dirichlet import draw_simplexes
+from consensus.engines import hmc
+from consensus.engines.problem import Problem
+from consensus.kernels import generator
+from consensus.likelihood import class_probabilities, count_ratings
+from consensus.models import MODELS
+from consensus.models.population import unpack
+from consensus.patterns import Patterns
+
+
+@pytest.fixture(scope="module")
+def crowded():
+    """An item with 2,000 ratings, whose first 900 point the wrong way."""
+    ratings = [0] * 900 + [1] * 1100 + [2, 2, 0]
+    items = [1] * 2000 + [2, 2, 3]
+    table = {"item": items, "rater": np.arange(2003) % 2, "rating": ratings}
+    return consensus.read(pd.DataFrame(table))
+
+
+@pytest.mark.parametrize("classes", [2, 4, 5, 9])
+def test_pass_matches_plain_calculation(classes):
+    made = consensus.simulate(
+        60, 6, classes, ratings_per_item=2, repeats=2, groups=2, gold=9, seed=classes
+    )
+    patterns = Patterns.of(made.ratings)
+    found, log_likelihood = class_probabilities(patterns, made.prevalence, made.confusion)
+    joint = exact.log_joint(made.ratings, made.prevalence, made.confusion)
+    np.testing.assert_allclose(found[patterns.of_item], softmax(joint, 1), atol=1e-12)
+    np.testing.assert_allclose(log_likelihood[patterns.of_item], logsumexp(joint, 1))
+
+    expected = np.zeros_like(made.confusion)
+    cells = made.ratings.rater, slice(None), made.ratings.rating
+    np.add.at(expected, cells, softmax(joint, 1)[made.ratings.item])
+    counts = count_ratings(patterns, found * patterns.copies[:, None])[1]
+    np.testing.assert_allclose(counts, expected, atol=1e-10)
+
+
+def test_identical_items_merge_unless_gold_or_group_differs(awkward):
+    assert list(Patterns.of(awkward).of_item) == [0, 0, 1, 2, 3, 4, 5]
+
+
+def test_thousands_of_ratings_do_not_underflow(crowded):
+    prevalence, confusion = np.ones(3) / 3, np.tile(0.05 + 0.85 * np.eye(3), (2, 1, 1))
+    found, log_likelihood = class_probabilities(Patterns.of(crowded), prevalence, confusion)
+    joint = exact.log_joint(crowded, prevalence, confusion)
+    np.testing.assert_allclose(log_likelihood, logsumexp(joint, 1))
+    assert found[0].argmax() == 1
+
+
+def log_dirichlet(rows, weights):
+    """The log density over log odds, whose Jacobian is the product of the entries."""
+    weights = np.broadcast_to(weights, rows.shape).reshape(-1, rows.shape[-1])
+    pairs = zip(rows.reshape(weights.shape), weights, strict=True)
+    return sum(stats.dirichlet.logpdf(*pair) for pair in pairs) + np.log(rows).sum()
+
+
+def log_prior(name, point, problem):
+    classes, categories = point.confusion.shape[1:]
+    right = np.eye(classes, categories)
+    if name in ("dawid-skene", "ordinal"):
+        return log_dirichlet(point.confusion, problem.priors.confusion)
+    if name in ("one-coin", "class-conditional"):
+        accuracy = point.confusion.diagonal(axis1=1, axis2=2)
+        accuracy = accuracy[:, 0] if name == "one-coin" else accuracy
+        return log_dirichlet(np.stack([accuracy, 1 - accuracy], -1), [4, 2])
+    (strength, a, b), _, guess, skill = unpack(point.hidden, classes, categories)
+    total = stats.gamma.logpdf(strength, 2, scale=10) + np.log(strength)
+    if name == "hierarchical":
+        total += log_dirichlet(guess, np.where(right, 2 * categories, 1))
+        return total + log_dirichlet(point.confusion, 1 / categories + strength * guess)
+    total += log_dirichlet(guess, 1) + stats.gamma.logpdf([a, b], [2, 1]).sum()
+    total += np.log(a * b) + log_dirichlet(np.c_[skill, 1 - skill], [1 + a, 1 + b])
+    expected = guess + skill[:, None, None] * (right - guess)
+    return total + log_dirichlet(point.confusion, 1 / categories + strength * expected)
+
+
+@pytest.mark.parametrize("data", ["awkward", "crowded"])
+@pytest.mark.parametrize("name", MODELS)
+def test_stan_density_matches_plain_calculation(name, data, request):
+    ratings, model, rng = request.getfixturevalue(data), MODELS[name], generator(1)
+    problem = Problem.of(ratings, model)
+    layout = hmc.lay_out(problem)
+    gaps = []
+    for init in ("data", "prior", "data"):
+        point = problem.start(init, rng)
+        found = toolchain.program(model.program).log_prob(
+            model.to_stan(point, layout), model.stan_data(problem.priors, layout), sig_figs=15
+        )["lp__"][0]
+        expected = exact.log_likelihood(ratings, point.prevalence, point.confusion)
+        expected += log_dirichlet(point.prevalence, 1) + log_prior(name, point, problem)
+        gaps.append(found - expected)
+    assert np.ptp(gaps) < 1e-6  # Stan drops constants
+
+
+@pytest.mark.parametrize("shape", [0.05, 0.5, 1, 3, 40, 999, 1e6])
+def test_dirichlet_draws_have_beta_margins(shape):
+    rows = np.tile([shape, 2 * shape, 1.0], (200_000, 1))
+    draw_simplexes(rows, generator(1))
+    assert stats.kstest(rows[:, 0], stats.beta(shape, 2 * shape + 1).cdf).pvalue > 1e-4
+    assert abs(np.corrcoef(rows[1:, 0], rows[:-1, 0])[0, 1]) < 4 / np.sqrt(len(rows))

@@ -1,0 +1,159 @@
+"""HMC and Gibbs against exact answers, published ones, and each other."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import exact
+import numpy as np
+import pytest
+from scipy import stats
+
+import consensus
+from consensus.engines import chain, hmc
+from consensus.engines.problem import Problem
+from consensus.kernels import generator
+from consensus.models import MODELS
+
+SAMPLERS = ["hmc", "gibbs"]
+ERRORS = 4.5  # Monte Carlo standard errors, allowing for the many entries compared
+REFERENCE = json.loads((Path(__file__).parent / "fixtures/classic-posteriors.json").read_text())
+brief = pytest.mark.filterwarnings("ignore::consensus.FitWarning")
+
+
+@pytest.mark.parametrize("method", SAMPLERS)
+def test_matches_exact_enumeration(awkward, method):
+    own, rest = [[9, 1, 2], [2, 5, 1]], [[4, 1, 1], [1, 4, 1]]
+    model = consensus.DawidSkene({"a": own}, prevalence_prior={"yes": 2, "no": 3})
+    fit = consensus.fit(awkward, model, method=method, draws=3000, seed=1)
+    truths, mass, *means = exact.enumerate_classes(awkward, [3, 2], np.array([own, rest, rest]))
+    for name, values in zip(["prevalence", "confusion"], means, strict=True):
+        found, error = exact.mean_and_error(fit, name)
+        assert (abs(found - np.tensordot(mass, values, 1)) < ERRORS * error).all()
+    error = 0.5 / np.sqrt(fit.diagnostics.min_ess_bulk)
+    np.testing.assert_allclose(fit.probabilities["yes"], mass @ truths, atol=2 * error)
+
+
+@pytest.mark.parametrize("method", SAMPLERS)
+@pytest.mark.parametrize("name", ["anesthesia", "caries"])
+def test_matches_the_r_package_rater(name, method):
+    ratings, reference = getattr(consensus.datasets, name)(), REFERENCE[name]
+    if name == "caries":
+        only_first = (ratings.votes()[:, 1] == 1) & (ratings.counts == 22)
+        ratings = replace(ratings, counts=ratings.counts - 10 * only_first)
+        assert ratings.n_items == 3859
+    else:
+        rating = ratings.rating.copy()
+        rating[(ratings.item == 6) & (ratings.rater == 0)] = [0, 0, 1]
+        ratings = replace(ratings, rating=rating)
+    priors = {key: reference[key] for key in ("prevalence_prior", "confusion_prior")}
+    fit = consensus.fit(ratings, consensus.DawidSkene(**priors), method=method, seed=1)
+    assert fit.diagnostics.ok
+    np.testing.assert_allclose(fit.prevalence["mean"], reference["prevalence_mean"], atol=0.01)
+    np.testing.assert_allclose(fit.prevalence["sd"], reference["prevalence_sd"], atol=0.005)
+    np.testing.assert_allclose(fit.mean.confusion, reference["confusion_mean"], atol=0.01)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_gibbs_and_hmc_agree(name):
+    ratings = consensus.simulate(
+        60, 4, 2, other_ratings=["?"], groups=2, gold=8, accuracy=[0.6, 0.7, 0.8, 0.9], seed=1
+    ).ratings
+    fits = [consensus.fit(ratings, name, method=method, seed=1) for method in SAMPLERS]
+    for variable in ("prevalence", "confusion"):
+        (a, a_error), (b, b_error) = (exact.mean_and_error(f, variable) for f in fits)
+        assert (abs(a - b) < ERRORS * np.hypot(a_error, b_error)).all()
+
+
+@brief
+@pytest.mark.parametrize(
+    ("method", "name", "runs"),
+    [("hmc", "dawid-skene", 60), *(("gibbs", name, 300) for name in MODELS)],
+)
+def test_simulation_based_calibration(method, name, runs):
+    """The truth's rank among the posterior's draws is uniform."""
+    ranks = []
+    for seed in range(runs):
+        made = consensus.simulate(15, 3, 2, gold=4, model=name, seed=seed)
+        options = {"chains": 1, "warmup": 200, "draws": 380, "relabel": False}
+        fit = consensus.fit(made.ratings, name, method=method, seed=runs + seed, **options)
+        draws = chain.Parameters.of(fit.posterior.all_draws[::20], (1, 3, 2, 2))
+        ranks.append(
+            [
+                (draws.prevalence[:, 0, 0] < made.prevalence[0]).sum(),
+                (draws.confusion[:, 0, 1, 1] < made.confusion[0, 1, 1]).sum(),
+            ]
+        )
+    for column in np.transpose(ranks):
+        assert stats.chisquare(np.bincount(column // 4, minlength=5)).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("name", ["dawid-skene", "one-coin", "pooled"])
+def test_stan_begins_at_the_starts(clean, name):
+    problem, rng = Problem.of(clean.ratings, MODELS[name]), generator(1)
+    starts = [problem.start("prior", rng) for _ in range(2)]
+    frozen = {"step_size": 1e-9, "max_treedepth": 1}
+    chains = hmc.sample(problem, starts, warmup=0, draws=4, cores=2, rng=rng, **frozen)
+    for start, ran in zip(starts, chains, strict=True):
+        np.testing.assert_allclose(ran.end.confusion, start.confusion, atol=1e-5)
+        np.testing.assert_allclose(ran.end.prevalence, start.prevalence, atol=1e-5)
+    assert abs(starts[0].confusion - starts[1].confusion).max() > 0.05
+
+
+@brief
+@pytest.mark.parametrize("method", SAMPLERS)
+def test_seed_decides_the_result_and_cores_do_not(clean, method):
+    def draws(**options):
+        fit = consensus.fit(clean.ratings, method=method, warmup=60, draws=20, **options)
+        return fit.posterior.draws, fit.settings.seed
+
+    first, seed = draws(cores=1)
+    assert np.array_equal(first, draws(cores=3, seed=seed)[0])
+    assert not np.array_equal(first, draws(seed=seed + 1)[0])
+    assert not np.array_equal(first[0], first[1])
+
+
+@pytest.mark.parametrize("method", [*SAMPLERS, "map", "mle"])
+def test_two_thousand_ratings_on_an_item(method):
+    made = consensus.simulate(12, 4, 3, repeats=500, accuracy=0.6, prevalence=[1 / 3] * 3, seed=1)
+    fit = consensus.fit(made.ratings, "dawid-skene", method=method, seed=1)
+    assert fit.diagnostics.ok
+    assert fit.labels["label"].equals(made.truth.rename("label"))
+    np.testing.assert_allclose(fit.labels["probability"], 1)
+
+
+@pytest.mark.parametrize("method", SAMPLERS)
+def test_all_gold_gives_the_conjugate_posterior(method):
+    made = consensus.simulate(9, 2, 2, gold=9, seed=1)
+    fit = consensus.fit(made.ratings, "dawid-skene", method=method, seed=1)
+    expected = exact.enumerate_classes(made.ratings, 1, 1 + 3 * np.eye(2))[3][0]
+    found, error = exact.mean_and_error(fit, "confusion")
+    assert (abs(found - expected) < ERRORS * error).all()
+
+
+def test_thinning_keeps_the_moments_and_the_intervals(clean, monkeypatch):
+    whole = consensus.fit(clean.ratings, method="gibbs", seed=1)
+    monkeypatch.setattr(chain, "KEPT_BYTES", 20_000)
+    thinned = consensus.fit(clean.ratings, method="gibbs", seed=1)
+    assert thinned.posterior.draws.nbytes <= 20_000 < whole.posterior.draws.nbytes
+    assert thinned.diagnostics.max_split_rhat == whole.diagnostics.max_split_rhat
+    moments = ["mean", "sd"]
+    assert thinned.confusion[moments].equals(whole.confusion[moments])
+    gaps = (thinned.confusion - whole.confusion)[["lower", "upper"]].abs().max(axis=1)
+    assert (gaps < 0.4 * whole.confusion["sd"]).all()
+
+
+def test_gibbs_goes_on_until_the_checks_pass_unless_told_how_long():
+    ratings = consensus.simulate(2000, 3, 2, accuracy=0.75, prevalence=[0.7, 0.3], seed=1).ratings
+    with pytest.warns(consensus.FitWarning):
+        short = consensus.fit(ratings, "dawid-skene", method="gibbs", draws=1000, seed=1)
+    assert short.diagnostics.min_ess_bulk < 400
+    fit = consensus.fit(ratings, "dawid-skene", method="gibbs", seed=1)
+    assert fit.diagnostics.ok
+    assert fit.posterior.draws.shape[1] > 1000
+
+
+def test_auto_picks_by_shape(anesthesia_fit):
+    crowd = consensus.simulate(200, 80, 3, ratings_per_item=8, accuracy=0.8, seed=1)
+    assert anesthesia_fit.diagnostics.method == "hmc"
+    assert consensus.fit(crowd.ratings, seed=1).diagnostics.method == "gibbs"
