@@ -35,11 +35,15 @@ def scored_sets(folder: Path) -> list[str]:
 
 
 def table(folder: Path, name: str, file: str = "ratings") -> pd.DataFrame:
-    return pd.read_csv(next((folder / name).glob(f"{file}.csv*")), keep_default_na=False)
+    return pd.read_csv(
+        next((folder / name).glob(f"{file}.csv*")), keep_default_na=False
+    )
 
 
 def for_crowd_kit(ratings: pd.DataFrame) -> pd.DataFrame:
-    return ratings.rename(columns={"item": "task", "rater": "worker", "rating": "label"})
+    return ratings.rename(
+        columns={"item": "task", "rater": "worker", "rating": "label"}
+    )
 
 
 def crowd(size: int, seed: int = 1) -> Simulation:
@@ -64,6 +68,7 @@ def timed(work: Callable, *args: Any, **options: Any) -> Timed:
 
 def scores(probabilities: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     """Score probabilities by item against the positions of the true classes."""
+    truth = np.asarray(truth)
     rows, top = np.arange(len(truth)), probabilities.max(1)
     leaders = probabilities >= top[:, None] - 1e-12
     hits = leaders[rows, truth] / leaders.sum(1)

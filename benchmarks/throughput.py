@@ -40,7 +40,13 @@ def ours(method, frame, ratings, seed):
     prevalence, confusion = priors(len(ratings.classes))
     model = consensus.DawidSkene(confusion, prevalence_prior=prevalence)
     fit = consensus.fit(
-        frame, model, method=method, chains=CHAINS, warmup=WARMUP, draws=DRAWS, seed=seed
+        frame,
+        model,
+        method=method,
+        chains=CHAINS,
+        warmup=WARMUP,
+        draws=DRAWS,
+        seed=seed,
     )
     return lambda: fit.to_arviz().posterior["confusion"].to_numpy()
 
@@ -77,7 +83,9 @@ def numpyro_nuts(frame, ratings, seed):
         confusion = numpyro.sample("confusion", rows.to_event(2))
         terms = jnp.log(confusion)[ratings.rater, :, ratings.rating]
         joint = jax.ops.segment_sum(terms, ratings.item, len(ratings.items))
-        numpyro.factor("ratings", jax.nn.logsumexp(joint + jnp.log(prevalence), 1).sum())
+        numpyro.factor(
+            "ratings", jax.nn.logsumexp(joint + jnp.log(prevalence), 1).sum()
+        )
 
     mcmc = MCMC(
         NUTS(model, init_strategy=init_to_value(values=start(ratings))),

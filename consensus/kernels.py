@@ -31,7 +31,9 @@ class _Notice(event.Listener):
         module = happening.data["dispatcher"].py_func.__module__ or ""
         if not self.said and module.startswith("consensus."):
             self.said = True
-            logging.getLogger(__name__).info("Compiling numba kernels. This happens once.")
+            logging.getLogger(__name__).info(
+                "Compiling numba kernels. This happens once."
+            )
 
     def on_end(self, happening: event.Event) -> None:
         pass

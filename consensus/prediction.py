@@ -10,11 +10,12 @@ from consensus.dependence import Dependence
 from consensus.engines.chain import Parameters
 from consensus.errors import InputError
 from consensus.likelihood import class_probabilities
-from consensus.models.base import Model, Point, listed
+from consensus.models.base import Model, Point
 from consensus.patterns import Patterns, shape_of
 from consensus.posterior import Posterior
 from consensus.ratings import UNKNOWN, Ratings, positions
 from consensus.readers import read
+from consensus.wording import listed
 
 log = logging.getLogger(__name__)
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 import pandas as pd
 
+from consensus.wording import counted
+
 UNKNOWN = -1
 
 
@@ -189,11 +191,11 @@ class Ratings:
 
     def __repr__(self) -> str:
         extras = [f"{self.n_gold:,} gold"] if self.n_gold else []
-        extras += [f"{len(self.groups):,} groups"] if len(self.groups) else []
+        extras += [counted(len(self.groups), "group")] if len(self.groups) else []
         return (
-            f"{self.n_ratings:,} ratings of {self.n_items:,} items"
+            f"{counted(self.n_ratings, 'rating')} of {counted(self.n_items, 'item')}"
             + (f" ({', '.join(extras)})" if extras else "")
-            + f" by {len(self.raters):,} raters, in {len(self.classes)} classes"
+            + f" by {counted(len(self.raters), 'rater')}, in {len(self.classes)} classes"
         )
 
     def _repr_html_(self) -> str:

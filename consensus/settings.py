@@ -39,8 +39,7 @@ class Settings:
         for name, value in least.items():
             if (given := getattr(self, name)) is not None:
                 object.__setattr__(self, name, whole_number(name, given, value))
-        if not (isinstance(self.interval, Real) and 0 < self.interval < 1):
-            raise InputError("interval must be between 0 and 1, such as 0.9.")
+        check_interval(self.interval)
         if not (isinstance(self.tol, Real) and self.tol >= 0):
             raise InputError("tol must be a number, 0 or more.")
 
@@ -73,6 +72,12 @@ def whole_number(name: str, given: Any, least: int) -> int:
             f"{name} must be a whole number, {least} or more, not {given!r}."
         )
     return int(given)
+
+
+def check_interval(interval: float) -> None:
+    """Raise InputError unless an interval's probability is one."""
+    if not (isinstance(interval, Real) and 0 < interval < 1):
+        raise InputError("interval must be between 0 and 1, such as 0.9.")
 
 
 def _check_choice(name: str, given: str, choices: tuple[str, ...]) -> None:

@@ -16,10 +16,10 @@ from consensus.kernels import compiled, generator
 from consensus.models.base import Model
 from consensus.patterns import shape_of
 from consensus.ratings import UNKNOWN, Ratings
+from consensus.readers.labels import MOST_CONFUSION_ENTRIES
 from consensus.settings import seed_or_new, whole_number
 
-MOST_RATINGS = 200_000_000
-MOST_ENTRIES = 50_000_000
+MOST_RATINGS = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +100,8 @@ def simulate(
     seed = seed_or_new(seed)
     rng = generator(seed)
     if isinstance(items, Ratings):
+        if items.n_ratings > MOST_RATINGS:
+            raise InputError(f"The limit is {MOST_RATINGS:,} simulated ratings.")
         design = items.expanded()
     else:
         names = [_names("raters", raters, 1), _names("classes", classes, 2)]
@@ -155,9 +157,9 @@ def _design(
     if each > len(raters):
         raise InputError(f"{each} ratings an item need more than {len(raters)} raters.")
     entries = len(raters) * len(classes) * len(classes + others)
-    if items * each * repeats > MOST_RATINGS or entries > MOST_ENTRIES:
+    if items * each * repeats > MOST_RATINGS or entries > MOST_CONFUSION_ENTRIES:
         raise InputError(
-            f"The limits are {MOST_RATINGS:,} ratings and {MOST_ENTRIES:,} confusion "
+            f"The limits are {MOST_RATINGS:,} ratings and {MOST_CONFUSION_ENTRIES:,} confusion "
             "entries. Ask for fewer items, raters or classes."
         )
     return Ratings.from_codes(
@@ -187,7 +189,7 @@ def _panels(items: int, raters: int, each: int, rng: Generator) -> np.ndarray:
 
 def _names(what: str, given: Any, least: int) -> list:
     if isinstance(given, Integral):
-        if int(given) > MOST_ENTRIES:
+        if int(given) > MOST_CONFUSION_ENTRIES:
             raise InputError(f"{given:,} {what} are too many to simulate.")
         return list(range(1, whole_number(what, given, least) + 1))
     names = list(given)

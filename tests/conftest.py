@@ -33,7 +33,9 @@ def awkward():
 def clean():
     """Independent raters, much as in the case study."""
     model = consensus.DawidSkene(1 + 9 * np.eye(3))
-    return consensus.simulate(100, 5, 3, model=model, prevalence=[0.4, 0.3, 0.3], seed=1)
+    return consensus.simulate(
+        100, 5, 3, model=model, prevalence=[0.4, 0.3, 0.3], seed=1
+    )
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,12 @@ UNIFORM = consensus.DawidSkene("uniform")
 @pytest.mark.parametrize("draws", [200, 201])
 def test_figures_match_arviz(draws):
     noise = np.random.default_rng(1).standard_t(5, (4, 3, draws))
-    traces = np.array([lfilter([1], [1, -r], x) for r, x in zip([-0.4, 0, 0.6, 0.9], noise, strict=True)])
+    traces = np.array(
+        [
+            lfilter([1], [1, -r], x)
+            for r, x in zip([-0.4, 0, 0.6, 0.9], noise, strict=True)
+        ]
+    )
     rank, bulk, tail = convergence.rank_diagnostics(traces)
     np.testing.assert_allclose(rank, array_stats.rhat(traces), rtol=1e-3)
     np.testing.assert_allclose(bulk, array_stats.ess(traces, method="bulk"), rtol=1e-3)
@@ -37,7 +42,9 @@ def test_streamed_split_rhat_matches_arviz(anesthesia_fit):
         array_stats.rhat(posterior[name].to_numpy(), 0, 1, method="split").max()
         for name in ("prevalence", "confusion")
     ]
-    assert anesthesia_fit.diagnostics.max_split_rhat == pytest.approx(max(rhats), abs=1e-5)
+    assert anesthesia_fit.diagnostics.max_split_rhat == pytest.approx(
+        max(rhats), abs=1e-5
+    )
     assert anesthesia_fit.diagnostics.ok
     assert len(anesthesia_fit.diagnostics.chains) == 4
 
@@ -45,8 +52,12 @@ def test_streamed_split_rhat_matches_arviz(anesthesia_fit):
 @pytest.mark.parametrize("method", ["hmc", "gibbs"])
 def test_relabeled_chains_fail_loudly_if_left(clean, method):
     options = {"method": method, "init": "random", "chains": 8, "draws": 300, "seed": 1}
-    with pytest.warns(consensus.FitWarning, match="Against the labeling with most mass"):
-        checks = consensus.fit(clean.ratings, UNIFORM, relabel=False, **options).diagnostics
+    with pytest.warns(
+        consensus.FitWarning, match="Against the labeling with most mass"
+    ):
+        checks = consensus.fit(
+            clean.ratings, UNIFORM, relabel=False, **options
+        ).diagnostics
     assert not checks.ok
     assert checks.modes == sum(bool(r["chains"]) for r in checks.relabelings) > 1
     assert checks.max_split_rhat > 1.1
@@ -64,7 +75,9 @@ def test_by_default_they_are_moved_to_the_vote(clean, method, seed):
 
 def test_gold_outweighs_the_vote():
     """Raters who all have the classes the wrong way round are found out."""
-    made = consensus.simulate(300, 5, 2, accuracy=0.1, prevalence=[0.5, 0.5], gold=12, seed=1)
+    made = consensus.simulate(
+        300, 5, 2, accuracy=0.1, prevalence=[0.5, 0.5], gold=12, seed=1
+    )
     fit = consensus.fit(made.ratings, "dawid-skene", method="gibbs", seed=1)
     assert (fit.labels["label"] == made.truth).mean() > 0.95
     notes = " ".join(fit.diagnostics.notes)
@@ -75,7 +88,12 @@ def test_gold_outweighs_the_vote():
 @pytest.mark.parametrize("classes", [4, 9])
 def test_moves_of_many_classes_are_undone(classes):
     made = consensus.simulate(
-        30 * classes, 6, classes, accuracy=0.9, prevalence=np.ones(classes) / classes, seed=1
+        30 * classes,
+        6,
+        classes,
+        accuracy=0.9,
+        prevalence=np.ones(classes) / classes,
+        seed=1,
     )
     shifted = replace(made.ratings, rating=(made.ratings.rating + 1) % classes)
     gold = made.truth.iloc[: 8 * classes]
@@ -104,10 +122,15 @@ def test_masses_match_exact_enumeration():
 
 def test_modes_that_really_differ_are_told_apart():
     """Two camps of raters answer two unrelated questions."""
-    camps = [consensus.simulate(200, 4, 2, accuracy=0.95, prevalence=[0.5] * 2, seed=s) for s in (1, 2)]
+    camps = [
+        consensus.simulate(200, 4, 2, accuracy=0.95, prevalence=[0.5] * 2, seed=s)
+        for s in (1, 2)
+    ]
     table = np.hstack([camp.ratings.rating.reshape(200, 4) for camp in camps])
     with pytest.warns(consensus.FitWarning, match="2 answers that really differ"):
-        fit = consensus.fit(table, "dawid-skene", method="gibbs", chains=16, init="prior", seed=1)
+        fit = consensus.fit(
+            table, "dawid-skene", method="gibbs", chains=16, init="prior", seed=1
+        )
     assert fit.diagnostics.modes == 2
 
 
@@ -134,7 +157,9 @@ def test_two_raters_need_something_more(design, unidentified):
 def test_divergences_fail_the_checks(clean):
     problem, rng = Problem.of(clean.ratings, consensus.DawidSkene()), generator(1)
     starts = [problem.start("data", rng) for _ in range(2)]
-    chains = hmc.sample(problem, starts, warmup=0, draws=50, cores=2, rng=rng, step_size=20)
+    chains = hmc.sample(
+        problem, starts, warmup=0, draws=50, cores=2, rng=rng, step_size=20
+    )
     checks = sampler.check(problem, "hmc", chains, modes.survey(problem, chains, rng))
     assert not checks.ok
     assert "diverged in chains 1 and 2" in " ".join(checks.problems)

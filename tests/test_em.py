@@ -51,7 +51,9 @@ def test_accuracies_on_gold_are_beta_modes(name):
 
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(
-    table=st.lists(st.lists(st.sampled_from([0, 1, 2, None]), min_size=3, max_size=3), max_size=8),
+    table=st.lists(
+        st.lists(st.sampled_from([0, 1, 2, None]), min_size=3, max_size=3), max_size=8
+    ),
     name=st.sampled_from(list(MODELS)),
     method=st.sampled_from(["map", "mle"]),
     init=st.sampled_from(["data", "prior", "random"]),
@@ -59,7 +61,13 @@ def test_accuracies_on_gold_are_beta_modes(name):
 def test_objective_never_falls_and_nothing_is_nan(table, name, method, init):
     ratings = consensus.read([[0, None, None], *table], classes=[0, 1, 2, 3])
     fit = consensus.fit(
-        ratings, name, method=method, init=init, max_iter=30, dependence="estimate", seed=1
+        ratings,
+        name,
+        method=method,
+        init=init,
+        max_iter=30,
+        dependence="estimate",
+        seed=1,
     )
     assert (np.diff(fit.posterior.statistics["objective"]) > -1e-9).all()
     for frame in (fit.probabilities, fit.confusion, fit.raters, fit.prevalence):
@@ -69,13 +77,17 @@ def test_objective_never_falls_and_nothing_is_nan(table, name, method, init):
 
 def test_says_when_it_stopped_short():
     with pytest.warns(consensus.FitWarning, match="stopped short"):
-        fit = consensus.fit(consensus.datasets.caries(), method="map", max_iter=100, tol=0)
+        fit = consensus.fit(
+            consensus.datasets.caries(), method="map", max_iter=100, tol=0
+        )
     assert (fit.diagnostics.ok, fit.diagnostics.iterations) == (False, 100)
 
 
 def test_pattern_counts_fit_as_their_items_do():
     counted = consensus.datasets.caries()
-    a, b = (consensus.fit(r, method="map", seed=1) for r in (counted, counted.expanded()))
+    a, b = (
+        consensus.fit(r, method="map", seed=1) for r in (counted, counted.expanded())
+    )
     np.testing.assert_allclose(a.posterior.mean, b.posterior.mean)
     assert a.dependence.measured == pytest.approx(b.dependence.measured)
     assert a.raters["ratings"].equals(b.raters["ratings"])

@@ -34,7 +34,9 @@ def test_pass_matches_plain_calculation(classes):
         60, 6, classes, ratings_per_item=2, repeats=2, groups=2, gold=9, seed=classes
     )
     patterns = Patterns.of(made.ratings)
-    found, log_likelihood = class_probabilities(patterns, made.prevalence, made.confusion)
+    found, log_likelihood = class_probabilities(
+        patterns, made.prevalence, made.confusion
+    )
     joint = exact.log_joint(made.ratings, made.prevalence, made.confusion)
     np.testing.assert_allclose(found[patterns.of_item], softmax(joint, 1), atol=1e-12)
     np.testing.assert_allclose(log_likelihood[patterns.of_item], logsumexp(joint, 1))
@@ -52,7 +54,9 @@ def test_identical_items_merge_unless_gold_or_group_differs(awkward):
 
 def test_thousands_of_ratings_do_not_underflow(crowded):
     prevalence, confusion = np.ones(3) / 3, np.tile(0.05 + 0.85 * np.eye(3), (2, 1, 1))
-    found, log_likelihood = class_probabilities(Patterns.of(crowded), prevalence, confusion)
+    found, log_likelihood = class_probabilities(
+        Patterns.of(crowded), prevalence, confusion
+    )
     joint = exact.log_joint(crowded, prevalence, confusion)
     np.testing.assert_allclose(log_likelihood, logsumexp(joint, 1))
     assert found[0].argmax() == 1
@@ -95,7 +99,9 @@ def test_stan_density_matches_plain_calculation(name, data, request):
     for init in ("data", "prior", "data"):
         point = problem.start(init, rng)
         found = toolchain.program(model.program).log_prob(
-            model.to_stan(point, layout), model.stan_data(problem.priors, layout), sig_figs=15
+            model.to_stan(point, layout),
+            model.stan_data(problem.priors, layout),
+            sig_figs=15,
         )["lp__"][0]
         expected = exact.log_likelihood(ratings, point.prevalence, point.confusion)
         expected += log_dirichlet(point.prevalence, 1) + log_prior(name, point, problem)

@@ -9,7 +9,7 @@ from scipy import stats
 
 import consensus
 from consensus import toolchain
-from consensus.normal import Measurements
+from consensus.normal.measurements import Measurements
 from consensus.readers import read_numeric
 
 RATERS = pd.Index(list("abcdef"))

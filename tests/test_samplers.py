@@ -17,7 +17,9 @@ from consensus.models import MODELS
 
 SAMPLERS = ["hmc", "gibbs"]
 ERRORS = 4.5  # Monte Carlo standard errors, allowing for the many entries compared
-REFERENCE = json.loads((Path(__file__).parent / "fixtures/classic-posteriors.json").read_text())
+REFERENCE = json.loads(
+    (Path(__file__).parent / "fixtures/classic-posteriors.json").read_text()
+)
 brief = pytest.mark.filterwarnings("ignore::consensus.FitWarning")
 
 
@@ -26,7 +28,9 @@ def test_matches_exact_enumeration(awkward, method):
     own, rest = [[9, 1, 2], [2, 5, 1]], [[4, 1, 1], [1, 4, 1]]
     model = consensus.DawidSkene({"a": own}, prevalence_prior={"yes": 2, "no": 3})
     fit = consensus.fit(awkward, model, method=method, draws=3000, seed=1)
-    truths, mass, *means = exact.enumerate_classes(awkward, [3, 2], np.array([own, rest, rest]))
+    truths, mass, *means = exact.enumerate_classes(
+        awkward, [3, 2], np.array([own, rest, rest])
+    )
     for name, values in zip(["prevalence", "confusion"], means, strict=True):
         found, error = exact.mean_and_error(fit, name)
         assert (abs(found - np.tensordot(mass, values, 1)) < ERRORS * error).all()
@@ -49,15 +53,28 @@ def test_matches_the_r_package_rater(name, method):
     priors = {key: reference[key] for key in ("prevalence_prior", "confusion_prior")}
     fit = consensus.fit(ratings, consensus.DawidSkene(**priors), method=method, seed=1)
     assert fit.diagnostics.ok
-    np.testing.assert_allclose(fit.prevalence["mean"], reference["prevalence_mean"], atol=0.01)
-    np.testing.assert_allclose(fit.prevalence["sd"], reference["prevalence_sd"], atol=0.005)
-    np.testing.assert_allclose(fit.mean.confusion, reference["confusion_mean"], atol=0.01)
+    np.testing.assert_allclose(
+        fit.prevalence["mean"], reference["prevalence_mean"], atol=0.01
+    )
+    np.testing.assert_allclose(
+        fit.prevalence["sd"], reference["prevalence_sd"], atol=0.005
+    )
+    np.testing.assert_allclose(
+        fit.mean.confusion, reference["confusion_mean"], atol=0.01
+    )
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_gibbs_and_hmc_agree(name):
     ratings = consensus.simulate(
-        60, 4, 2, other_ratings=["?"], groups=2, gold=8, accuracy=[0.6, 0.7, 0.8, 0.9], seed=1
+        60,
+        4,
+        2,
+        other_ratings=["?"],
+        groups=2,
+        gold=8,
+        accuracy=[0.6, 0.7, 0.8, 0.9],
+        seed=1,
     ).ratings
     fits = [consensus.fit(ratings, name, method=method, seed=1) for method in SAMPLERS]
     for variable in ("prevalence", "confusion"):
@@ -76,7 +93,9 @@ def test_simulation_based_calibration(method, name, runs):
     for seed in range(runs):
         made = consensus.simulate(15, 3, 2, gold=4, model=name, seed=seed)
         options = {"chains": 1, "warmup": 200, "draws": 380, "relabel": False}
-        fit = consensus.fit(made.ratings, name, method=method, seed=runs + seed, **options)
+        fit = consensus.fit(
+            made.ratings, name, method=method, seed=runs + seed, **options
+        )
         draws = chain.Parameters.of(fit.posterior.all_draws[::20], (1, 3, 2, 2))
         ranks.append(
             [
@@ -104,7 +123,9 @@ def test_stan_begins_at_the_starts(clean, name):
 @pytest.mark.parametrize("method", SAMPLERS)
 def test_seed_decides_the_result_and_cores_do_not(clean, method):
     def draws(**options):
-        fit = consensus.fit(clean.ratings, method=method, warmup=60, draws=20, **options)
+        fit = consensus.fit(
+            clean.ratings, method=method, warmup=60, draws=20, **options
+        )
         return fit.posterior.draws, fit.settings.seed
 
     first, seed = draws(cores=1)
@@ -115,7 +136,9 @@ def test_seed_decides_the_result_and_cores_do_not(clean, method):
 
 @pytest.mark.parametrize("method", [*SAMPLERS, "map", "mle"])
 def test_two_thousand_ratings_on_an_item(method):
-    made = consensus.simulate(12, 4, 3, repeats=500, accuracy=0.6, prevalence=[1 / 3] * 3, seed=1)
+    made = consensus.simulate(
+        12, 4, 3, repeats=500, accuracy=0.6, prevalence=[1 / 3] * 3, seed=1
+    )
     fit = consensus.fit(made.ratings, "dawid-skene", method=method, seed=1)
     assert fit.diagnostics.ok
     assert fit.labels["label"].equals(made.truth.rename("label"))
@@ -144,9 +167,13 @@ def test_thinning_keeps_the_moments_and_the_intervals(clean, monkeypatch):
 
 
 def test_gibbs_goes_on_until_the_checks_pass_unless_told_how_long():
-    ratings = consensus.simulate(2000, 3, 2, accuracy=0.75, prevalence=[0.7, 0.3], seed=1).ratings
+    ratings = consensus.simulate(
+        2000, 3, 2, accuracy=0.75, prevalence=[0.7, 0.3], seed=1
+    ).ratings
     with pytest.warns(consensus.FitWarning):
-        short = consensus.fit(ratings, "dawid-skene", method="gibbs", draws=1000, seed=1)
+        short = consensus.fit(
+            ratings, "dawid-skene", method="gibbs", draws=1000, seed=1
+        )
     assert short.diagnostics.min_ess_bulk < 400
     fit = consensus.fit(ratings, "dawid-skene", method="gibbs", seed=1)
     assert fit.diagnostics.ok

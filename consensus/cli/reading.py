@@ -5,6 +5,8 @@ import csv
 import re
 from typing import Any
 
+from consensus.cli.options import Table, add_options, given
+
 
 def _names(text: str) -> list[str]:
     """Split at commas; as in a CSV file, double quotes protect one."""
@@ -18,7 +20,7 @@ def _classes(text: str) -> list[str] | list[int]:
     return names
 
 
-_OPTIONS: dict[str, dict[str, Any]] = {
+_OPTIONS: Table = {
     "gold": {"metavar": "FILE", "help": "items whose class is known: item,truth"},
     "item": {"metavar": "COLUMN", "help": "the column that names the item"},
     "rater": {"metavar": "COLUMN", "help": "the column that names the rater"},
@@ -72,13 +74,11 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         help="the ratings: CSV, TSV, Excel, Parquet, JSON or JSON Lines",
     )
     group = parser.add_argument_group("reading")
-    for name, settings in _OPTIONS.items():
-        group.add_argument(f"--{name.replace('_', '-')}", **settings)
+    add_options(group, _OPTIONS)
     # By itself argparse takes -99 for a value, but -1,0,1 for an unknown option.
     parser._negative_number_matcher = re.compile(r"-\.?\d|-,")
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """Return the keyword arguments of `consensus.read` that the user gave."""
-    options = {name: getattr(args, name) for name in _OPTIONS}
-    return {name: value for name, value in options.items() if value is not None}
+    return given(args, _OPTIONS)

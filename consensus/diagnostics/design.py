@@ -4,8 +4,8 @@ import numpy as np
 
 from consensus.engines.chain import Parameters
 from consensus.engines.problem import Problem
-from consensus.models.base import listed
 from consensus.posterior import Posterior
+from consensus.wording import listed
 
 
 def identification(problem: Problem) -> list[str]:

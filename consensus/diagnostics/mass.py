@@ -76,7 +76,7 @@ class Masses:
         )
         vote = np.einsum("pk,pl->kl", probabilities * free[:, None], problem.vote)
         vote /= max(free.sum(), 1)
-        patterns = patterns._replace(copies=free)
+        unknown = patterns._replace(copies=free)
 
         # Most fits are settled by a few draws; close contests get as many as is cheap.
         for number in np.clip(50_000_000 // patterns.work, 4, [20, 4000]):
@@ -86,7 +86,7 @@ class Masses:
             )
             position = Position.at(Point(prevalence[0], confusion[0]), patterns)
             gains, overlaps = _draw_gains(
-                *(np.array(prevalence), np.array(confusion), patterns, position),
+                *(np.array(prevalence), np.array(confusion), unknown, position),
                 *(
                     Assignment.empty(patterns),
                     prior,

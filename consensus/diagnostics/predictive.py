@@ -12,10 +12,10 @@ from consensus.engines.chain import Parameters
 from consensus.engines.generation import draw_ratings
 from consensus.kernels import compiled
 from consensus.likelihood import class_probabilities
-from consensus.models.base import listed
 from consensus.patterns import Patterns, shape_of
 from consensus.posterior import Posterior
 from consensus.ratings import Ratings
+from consensus.wording import quoted
 
 ALARM = 0.005  # the chance that each of the two checks cries wolf, at most
 REPLICATES = 400
@@ -80,13 +80,14 @@ class PredictiveChecks:
             (rating, support), worst = next(votes.iloc[[gap.abs().argmax()]].iterrows())  # type: ignore[misc]
             found.append(
                 f"The model does not reproduce the patterns of votes: {worst['observed']:,.0f} "
-                f"items checked have {support} of their ratings on {rating}, where it "
+                f"items checked have {support} of their ratings on {quoted(rating)}, where it "
                 f"expects {worst['expected']:,.0f}."
             )
         if len(flagged := self.pairs[self.pairs["flagged"]]):
-            names = [f"{a} and {b}" for a, b in flagged.index]
+            names = [f"{quoted(a)} and {quoted(b)}" for a, b in flagged.index[:4]]
+            names += [f"and {len(flagged) - 4:,} more pairs"] * (len(flagged) > 4)
             found.append(
-                f"Some raters agree more than independent ones would: {listed(names, 4)}. "
+                f"Some raters agree more than independent ones would: {'; '.join(names)}. "
                 "Check whether they copy, or share a source."
             )
         if found:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cmdstanpy import CmdStanModel, disable_logging, write_stan_json
+from cmdstanpy import CmdStanModel, write_stan_json
 from numpy.random import Generator
 
 from consensus.errors import ToolchainError
 from consensus.progress import progress_bar
+from consensus.toolchain.model import quietly
 
 # Stan's record of each transition, under ArviZ's names.
 STATISTICS = {
@@ -66,7 +67,7 @@ def sample(
         except RuntimeError as error:
             reason = str(error).partition("Command and output files")[0].strip()
             raise ToolchainError(
-                f'Stan stopped. {reason}\nTry the method "gibbs", or another start.'
+                f"Stan stopped: {reason} Try another seed, or another method."
             ) from error
         statistics = {
             name: fit.method_variables()[column][-draws:, 0]
@@ -75,7 +76,7 @@ def sample(
         return digest(chain, fit.stan_variables(), statistics)
 
     with (
-        disable_logging(),  # or the first chain to end turns it on for the others
+        quietly(),  # or the first chain to end undoes it for the others
         tempfile.TemporaryDirectory(prefix="consensus-") as scratch,
         progress_bar("HMC sampling", len(inits) * (warmup + draws)) as bar,
         ThreadPoolExecutor(cores) as pool,

@@ -16,6 +16,7 @@ from consensus.kernels import OPTIONS, compiled
 from consensus.models.stan_layout import StanLayout
 from consensus.patterns import shape_of
 from consensus.ratings import Ratings, positions
+from consensus.wording import listed
 
 
 class Priors(NamedTuple):
@@ -211,13 +212,6 @@ class Model(ABC):
 def normalised(weights: np.ndarray) -> np.ndarray:
     """Scale the last axis to sum to 1."""
     return weights / np.einsum("...l->...", weights)[..., None]
-
-
-def listed(names: Any, most: int = 8) -> str:
-    """Join the first few names for a message."""
-    shown = [str(name) for name in list(names[:most])]
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(shown) + more
 
 
 def _plain_weights(given: Any, name: str) -> Any:

@@ -8,9 +8,10 @@ from numpy.random import Generator
 
 from consensus.dirichlet import draw_simplexes
 from consensus.errors import InputError
-from consensus.models.base import Model, Priors, listed, normalised
+from consensus.models.base import Model, Priors, normalised
 from consensus.models.stan_layout import StanLayout
 from consensus.ratings import UNKNOWN, Ratings, positions
+from consensus.wording import listed
 
 NAMED_PRIORS = {
     "informative": "4 on the right rating; 2 shared by the others, at most 1 each",

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from consensus.errors import InputError
-from consensus.models.base import listed
 from consensus.plots.style import short
 from consensus.ratings import UNKNOWN, positions
+from consensus.wording import listed
 
 
 def place_of(name: object, among: Iterable, kind: str) -> int:

@@ -17,7 +17,7 @@ from consensus.readers.columns import Column
 from consensus.readers.layouts import extract, naming
 from consensus.readers.options import Options, as_list
 from consensus.readers.sifting import sift
-from consensus.readers.wording import listed, quoted
+from consensus.wording import listed, quoted
 
 log = logging.getLogger(__name__)
 

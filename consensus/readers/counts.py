@@ -15,7 +15,7 @@ from consensus.readers.columns import MISSING, Column, as_text
 from consensus.readers.options import Options
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import COUNT, ITEM
-from consensus.readers.wording import quoted
+from consensus.wording import quoted
 
 _WHOLE = re.compile(r"(\d{1,9}|\d{1,3}(?:[,\s]\d{3}){1,2})(?:[.,]00?)?", re.ASCII)
 _ITEMS_AT_ONCE = 100_000
@@ -66,21 +66,14 @@ def extract_long(table: Table, options: Options) -> Answers:
 
 def expand(ratings: Ratings) -> Iterator[pd.DataFrame]:
     """Yield the long table in parts, each pattern repeated as items numbered from 1."""
-    frame = ratings.to_frame()
-    if "count" not in frame:
-        yield frame
+    if (ratings.counts == 1).all():
+        yield ratings.to_frame()
         return
-    frame = frame.drop(columns="count").iloc[np.argsort(ratings.item, kind="stable")]
-    sizes = np.bincount(ratings.item, minlength=len(ratings.items))
-    last_row, last_item = sizes.cumsum(), ratings.counts.cumsum()
+    last_item = ratings.counts.cumsum()
     for start in range(0, ratings.n_items, _ITEMS_AT_ONCE):
         items = np.arange(start, min(start + _ITEMS_AT_ONCE, ratings.n_items)) + 1
-        pattern = np.searchsorted(last_item, items)
-        size = sizes[pattern]
-        rows = np.arange(size.sum()) + np.repeat(
-            last_row[pattern] - size.cumsum(), size
-        )
-        yield frame.iloc[rows].assign(item=items.repeat(size))
+        part = ratings.take(np.searchsorted(last_item, items)).to_frame()
+        yield part.assign(item=part["item"] + start)
 
 
 def _counts(table: Table, column: int, answered: np.ndarray) -> np.ndarray:

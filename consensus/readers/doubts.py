@@ -10,7 +10,7 @@ from consensus.readers.options import PYANNO_MISSING, Options, as_list
 from consensus.readers.spelling import NOT_AVAILABLE, folded, number
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import is_covariate, is_notes
-from consensus.readers.wording import listed, quoted
+from consensus.wording import listed, quoted
 
 _SAMPLE_ROWS = 1000
 _NAME_THE_COLUMNS = (

@@ -7,7 +7,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from consensus.errors import InputError
 from consensus.readers.columns import as_text
-from consensus.readers.wording import listed, quoted
+from consensus.wording import listed, quoted
 
 
 def read_sheet(content: bytes, name: str | None) -> pd.DataFrame:

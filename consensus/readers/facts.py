@@ -23,7 +23,7 @@ from consensus.readers.options import Options
 from consensus.readers.spelling import NOT_AVAILABLE, folded, number
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import ITEM, TRUTH
-from consensus.readers.wording import counted, listed, quoted
+from consensus.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True)

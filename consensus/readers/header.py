@@ -13,8 +13,8 @@ from consensus.readers.options import Options
 from consensus.readers.spelling import folded
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import NAMES, plain
-from consensus.readers.wording import counted, listed, quoted
 from consensus.spreadsheet import restore
+from consensus.wording import counted, listed, quoted
 
 _TITLE_ROWS, _SAMPLE_ROWS = 30, 200
 

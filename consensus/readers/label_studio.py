@@ -13,7 +13,7 @@ from consensus.readers.answers import Answers
 from consensus.readers.options import Options
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import is_notes, squeezed
-from consensus.readers.wording import listed, quoted
+from consensus.wording import listed, quoted
 
 _LAYOUT = "a Label Studio export"
 _FLAT_COLUMNS = {"annotation_id", "annotator", "id", "lead_time"}

@@ -21,10 +21,10 @@ from consensus.readers.columns import (
 )
 from consensus.readers.spelling import NOT_AVAILABLE, choices, folded, number
 from consensus.readers.vocabulary import is_notes
-from consensus.readers.wording import listed, quoted
+from consensus.wording import listed, quoted
 
 MOST_CATEGORIES = 200
-MOST_CONFUSION_ENTRIES = 50_000_000
+MOST_CONFUSION_ENTRIES = 20_000_000
 MOST_SPELLINGS = 20 * MOST_CATEGORIES
 
 

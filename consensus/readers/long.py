@@ -9,7 +9,7 @@ from consensus.readers.columns import MISSING, Column
 from consensus.readers.options import Options
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import ITEM, QUESTION, RATER, RATING, RECORD
-from consensus.readers.wording import listed, quoted
+from consensus.wording import listed, quoted
 
 _IF_WIDE = ", or, if each rater has a column, list those with --raters"
 _STATUSES = {

@@ -14,7 +14,7 @@ from consensus.readers.answers import Answers
 from consensus.readers.options import Options
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import ITEM, is_notes, plain
-from consensus.readers.wording import listed, quoted
+from consensus.wording import listed, quoted
 
 _OWN_COLUMNS = ("HITId", "AssignmentId", "WorkerId", "AssignmentStatus", "Reject")
 _PACKED = "Answer.taskAnswers"

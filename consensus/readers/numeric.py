@@ -12,7 +12,7 @@ from consensus.readers.layouts import extract, naming
 from consensus.readers.options import Options
 from consensus.readers.sifting import sift
 from consensus.readers.spelling import number
-from consensus.readers.wording import counted, quoted
+from consensus.wording import counted, quoted
 
 log = logging.getLogger(__name__)
 

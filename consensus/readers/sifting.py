@@ -12,7 +12,7 @@ from consensus.readers import labels
 from consensus.readers.answers import Answers
 from consensus.readers.columns import MISSING, Column, natural_order, with_integers
 from consensus.readers.options import Options, as_list
-from consensus.readers.wording import counted, listed
+from consensus.wording import counted, listed
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pandas as pd
 from consensus.errors import InputError
 from consensus.readers.columns import Column, Position, identifiers
 from consensus.readers.vocabulary import Role, plain, squeezed
-from consensus.readers.wording import listed, quoted
+from consensus.wording import listed, quoted
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from consensus.readers.options import Options, as_list
 from consensus.readers.spelling import folded
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import ITEM, is_unnamed
-from consensus.readers.wording import listed, quoted
+from consensus.wording import listed, quoted
 
 _FOOTER_ROWS = 10
 _TOTALS = ["total", "totals", "grand total", "sum", "mean", "average", "count"]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from markupsafe import Markup
 
-from consensus.readers.wording import counted
+from consensus.wording import counted
 
 
 def percent(share: float, digits: int = 0) -> str:

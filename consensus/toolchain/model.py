@@ -16,7 +16,7 @@ class _QuietModel(cmdstanpy.CmdStanModel):
     """A model that samples in silence: our diagnostics say what matters."""
 
     def sample(self, *args: Any, **options: Any) -> cmdstanpy.CmdStanMCMC:
-        with cmdstanpy.disable_logging(), _restoring("STAN_NUM_THREADS"):
+        with quietly():
             return super().sample(*args, **{"show_progress": False, **options})
 
     @functools.cache  # noqa: B019 (models live as long as the process)
@@ -41,13 +41,14 @@ def load(executable: Path) -> cmdstanpy.CmdStanModel:
 
 
 @contextmanager
-def _restoring(variable: str) -> Iterator[None]:
-    """Put back an environment variable that CmdStanPy sets and leaves."""
-    before = os.environ.get(variable)
+def quietly() -> Iterator[None]:
+    """Silence CmdStanPy, and put back an environment variable that it sets."""
+    before = os.environ.get("STAN_NUM_THREADS")
     try:
-        yield
+        with cmdstanpy.disable_logging():
+            yield
     finally:
         if before is None:
-            os.environ.pop(variable, None)
+            os.environ.pop("STAN_NUM_THREADS", None)
         else:
-            os.environ[variable] = before
+            os.environ["STAN_NUM_THREADS"] = before
