@@ -1,4 +1,4 @@
-"""Time and peak memory of the default fit, each in a fresh process that reads a file."""
+"""Time and peak memory of the default fit, from a file, each in a new process."""
 
 import json
 import subprocess

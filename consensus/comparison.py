@@ -180,7 +180,7 @@ def _caution(table: pd.DataFrame) -> str:
         for name, row in table[~table["reliable"]].iterrows()
     ]
     return (
-        f"Some figures are not reliable ({'; '.join(reasons)}). A high k means that one "
-        "item sways its raters' estimates, which flatters a flexible model: trust only "
-        "large differences."
+        f"Some figures are not reliable ({'; '.join(reasons)}). A high k means that "
+        "one item sways its raters' estimates, which flatters a flexible model: trust "
+        "only large differences."
     )

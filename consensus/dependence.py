@@ -20,7 +20,7 @@ from consensus.ratings import UNKNOWN
 
 
 class Constants(NamedTuple):
-    """Tuned on public data sets; benchmarks/accuracy.py checks them on sets left out."""
+    """Tuned on public data; benchmarks/accuracy.py checks them on sets left out."""
 
     unseen: float = 4.0  # true over measured correlation: the classes absorb the rest
     vote_share: float = 2 / 3

@@ -33,7 +33,7 @@ class Length:
 
     @classmethod
     def default(cls, problem: Problem, method: str) -> "Length":
-        """Return the lengths for a problem; large ones begin short, as they mix well."""
+        """Return the lengths for a problem; large ones begin short."""
         if method == "hmc":
             return cls(500, 1000, 4000)
         cap = int(np.clip(PATIENCE // problem.patterns.work, 600, 32_000))
@@ -73,8 +73,8 @@ def sample(
         if moves_left and (relabeled := sampler.name_relabelings(problem, families)):
             moves_left -= 1
             notes.append(
-                f"At first {relabeled}. They were moved to the labeling with most mass, "
-                "and sampled on from there."
+                f"At first {relabeled}. They were moved to the labeling with most "
+                "mass, and sampled on from there."
             )
             for mode in (mode for family in families for mode in family.modes):
                 for number in mode.chains:
@@ -149,7 +149,7 @@ def refit(
 
 
 def _probabilities(chains: list[Chain]) -> np.ndarray:
-    return sum(chain.probabilities for chain in chains) / np.float64(len(chains))
+    return np.mean([chain.probabilities for chain in chains], axis=0)
 
 
 def _engine(method: str) -> Any:

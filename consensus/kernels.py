@@ -1,6 +1,7 @@
 """What the compiled code of models and engines shares: options and random draws."""
 
 import logging
+from typing import Any
 
 import numba
 import numpy as np
@@ -8,7 +9,7 @@ from numba.core import event
 from numpy.random import Generator
 
 # Arithmetic may be fused and rearranged a little; infinities keep their meaning.
-OPTIONS = {
+OPTIONS: dict[str, Any] = {
     "cache": True,
     "error_model": "numpy",
     "fastmath": {"contract", "arcp", "nsz"},

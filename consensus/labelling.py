@@ -13,7 +13,7 @@ TIED = 1e-9
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labelling:
-    """Labels for some ratings: what a `Fit` has for its own, and predicts for new ones."""
+    """Labels for some ratings: a `Fit`'s own, or those that it predicts."""
 
     ratings: Ratings
     item_probabilities: np.ndarray
@@ -30,9 +30,9 @@ class Labelling:
         """Each item's most probable class, beside its majority vote.
 
         The columns are ``label`` and its ``probability``; ``tied``, if another class is
-        as probable; ``vote`` and ``vote_tied``, likewise; and the number of ``ratings``.
-        A tie goes to the first class. Where they apply: ``gold``, ``group``, and a
-        pattern's ``count``.
+        as probable; ``vote`` and ``vote_tied``, likewise; and the number of
+        ``ratings``. A tie goes to the first class. Where they apply: ``gold``,
+        ``group``, and a pattern's ``count``.
         """
         ratings, probabilities = self.ratings, self.item_probabilities
         label, tied = _leader(probabilities)

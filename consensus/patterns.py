@@ -44,8 +44,10 @@ class Patterns(NamedTuple):
         of_item, distinct = pd.factorize(prints)
         example = np.empty(len(distinct), np.int64)
         example[of_item] = np.arange(len(of_item))
+        start, cell = _gather(ratings.item, cell, of_item, example)
         return cls(
-            *_gather(ratings.item, cell, of_item, example),
+            start=start,
+            cell=cell,
             copies=np.bincount(of_item, ratings.counts).astype(np.int64),
             gold=ratings.gold[example],
             group=ratings.group[example],
@@ -132,8 +134,8 @@ def _gather(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Collect the cells of one example item for each pattern, by counting sort."""
     sizes = np.zeros(len(of_item), np.int64)
-    for i in item:
-        sizes[i] += 1
+    for n in range(len(item)):
+        sizes[item[n]] += 1
     start = np.zeros(len(example) + 1, np.uint64)
     place = np.full(len(of_item), -1)
     total = 0

@@ -65,7 +65,7 @@ class Posterior:
 
     @classmethod
     def of_optimum(cls, position: Position, objective: np.ndarray) -> "Posterior":
-        """Hold an optimum. Its one draw has no zeros, so that it can score new items."""
+        """Hold an optimum. Its one draw has no zeros, so it can score any item."""
         draws = np.maximum(position.vector, 1e-37)[None, None]
         return cls(position.vector, None, draws, statistics={"objective": objective})
 
@@ -84,7 +84,7 @@ class Posterior:
         return self.all_draws[:: -(-len(self.all_draws) // most)]
 
     def summary(self, places: np.ndarray, interval: float) -> dict[str, np.ndarray]:
-        """Return the mean of some parameters and, if they have them, sd and interval."""
+        """Return some parameters' mean and, if they have them, sd and interval."""
         places = places.ravel()
         mean = self.mean[places]
         if self.sd is None:

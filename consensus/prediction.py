@@ -44,8 +44,9 @@ def read_like(fitted: Ratings, source: Any, reading: dict[str, Any]) -> Ratings:
         places = positions(new.groups, fitted.groups)
         if (places == UNKNOWN).any():
             raise InputError(
-                f"The fit has not seen the group {listed(new.groups[places == UNKNOWN])}. "
-                "Refit, or leave out the group option to use the overall prevalence."
+                "The fit has not seen the group "
+                f"{listed(new.groups[places == UNKNOWN])}. Refit, or leave out the "
+                "group option to use the overall prevalence."
             )
         group, groups = places[new.group].astype(np.int32), fitted.groups
     return replace(
@@ -97,7 +98,7 @@ def probabilities(
 def expected_gain(
     probabilities: np.ndarray, confusion: np.ndarray, workload: np.ndarray
 ) -> np.ndarray:
-    """Return, in bits, what a typical rating is expected to tell of each item's class."""
+    """Return what a typical rating should tell of each item's class, in bits."""
 
     def entropy(rows: np.ndarray) -> np.ndarray:
         return -(rows * np.log2(np.maximum(rows, 1e-300))).sum(1)

@@ -83,18 +83,21 @@ class Ratings:
         notes: Iterable[str] = (),
     ) -> "Ratings":
         """Build from positions that are known to be valid; nothing is checked."""
-        items, classes = pd.Index(items, name="item"), pd.Index(classes, name="class")
+        item_names, classes = (
+            pd.Index(items, name="item"),
+            pd.Index(classes, name="class"),
+        )
 
         def by_item(values: np.ndarray | None, default: int, dtype: type) -> np.ndarray:
             if values is None:
-                return np.full(len(items), default, dtype)
+                return np.full(len(item_names), default, dtype)
             return np.array(values, dtype)
 
         return cls(
             item=np.array(item, np.int32),
             rater=np.array(rater, np.int32),
             rating=np.array(rating, np.int32),
-            items=items,
+            items=item_names,
             raters=pd.Index(raters, name="rater"),
             classes=classes,
             categories=pd.Index(
@@ -195,7 +198,8 @@ class Ratings:
         return (
             f"{counted(self.n_ratings, 'rating')} of {counted(self.n_items, 'item')}"
             + (f" ({', '.join(extras)})" if extras else "")
-            + f" by {counted(len(self.raters), 'rater')}, in {len(self.classes)} classes"
+            + f" by {counted(len(self.raters), 'rater')}"
+            + f", in {len(self.classes)} classes"
         )
 
     def _repr_html_(self) -> str:

@@ -57,7 +57,7 @@ class Fit(Labelling):
 
     @cached_property
     def prevalence(self) -> pd.DataFrame:
-        """How common each class is: by class, or by (group, class) if there are groups."""
+        """How common each class is; by (group, class) if there are groups."""
         return tables.prevalence(self.ratings, self.posterior, self.settings.interval)
 
     @cached_property

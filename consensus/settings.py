@@ -17,7 +17,7 @@ HMC_ENTRIES, HMC_TERMS = 150, 10_000
 
 @dataclass(frozen=True)
 class Settings:
-    """What was asked of `consensus.fit`; with the data and model, it repeats the fit."""
+    """What was asked of `consensus.fit`: with the data and model, the recipe."""
 
     method: str
     seed: int
@@ -66,7 +66,7 @@ def cores_to_use(cores: int | None) -> int:
 
 
 def whole_number(name: str, given: Any, least: int) -> int:
-    """Return an option as an int; raise InputError unless it is one, and large enough."""
+    """Return an option as an int; raise InputError unless it is a large enough one."""
     if not isinstance(given, Integral) or int(given) < least:
         raise InputError(
             f"{name} must be a whole number, {least} or more, not {given!r}."

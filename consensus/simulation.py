@@ -159,8 +159,8 @@ def _design(
     entries = len(raters) * len(classes) * len(classes + others)
     if items * each * repeats > MOST_RATINGS or entries > MOST_CONFUSION_ENTRIES:
         raise InputError(
-            f"The limits are {MOST_RATINGS:,} ratings and {MOST_CONFUSION_ENTRIES:,} confusion "
-            "entries. Ask for fewer items, raters or classes."
+            f"The limits are {MOST_RATINGS:,} ratings and {MOST_CONFUSION_ENTRIES:,} "
+            "confusion entries. Ask for fewer items, raters or classes."
         )
     return Ratings.from_codes(
         np.arange(items).repeat(each * repeats),

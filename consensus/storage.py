@@ -87,7 +87,7 @@ def load(path: str | os.PathLike) -> Fit:
         raise InputError(f"There is no saved fit at {path}.")
     try:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
-            record = json.loads(archive[_RECORD])
+            record = json.loads(bytes(archive[_RECORD]))
             if record["format"] != FORMAT:
                 raise KeyError(FORMAT)
             if record["version"] > VERSION:

@@ -26,7 +26,7 @@ Refit = Callable[[Problem], tuple[np.ndarray, Point]]
 
 def has_enough_gold(ratings: Ratings) -> bool:
     """Tell whether there are enough gold items to cross-validate."""
-    return np.count_nonzero(ratings.gold != UNKNOWN) >= FEWEST_GOLD
+    return bool(np.count_nonzero(ratings.gold != UNKNOWN) >= FEWEST_GOLD)
 
 
 def cross_validate(
@@ -147,7 +147,7 @@ class GoldCheck:
 
     def __repr__(self) -> str:
         return (
-            f"On {self.items:,} gold items, cross-validated, {self.accuracy:.1%} of labels "
-            f"are right (majority vote: {self.vote_accuracy:.1%}), at a mean probability "
-            f"of {self.confidence:.1%}."
+            f"On {self.items:,} gold items, cross-validated, {self.accuracy:.1%} of "
+            f"labels are right (majority vote: {self.vote_accuracy:.1%}), at a mean "
+            f"probability of {self.confidence:.1%}."
         )

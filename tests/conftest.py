@@ -40,7 +40,7 @@ def clean():
 
 @pytest.fixture(scope="session")
 def herd():
-    """Raters who all see the wrong class on the hard items, by degrees; and the truth."""
+    """Raters who share their mistakes on hard items; and the truth."""
     rng = np.random.default_rng(1)
     truth = rng.integers(3, size=1500)
     perceived = np.array([rng.dirichlet(0.5 + 2.5 * np.eye(3)[k]) for k in truth])

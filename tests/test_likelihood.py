@@ -1,5 +1,7 @@
 """The two likelihoods, in numba and in Stan, against a plain calculation."""
 
+import subprocess
+
 import exact
 import numpy as np
 import pandas as pd
@@ -17,6 +19,8 @@ from consensus.likelihood import class_probabilities, count_ratings
 from consensus.models import MODELS
 from consensus.models.population import unpack
 from consensus.patterns import Patterns
+from consensus.resources import STAN
+from consensus.toolchain.cmdstan import find_or_install
 
 
 @pytest.fixture(scope="module")
@@ -115,3 +119,14 @@ def test_dirichlet_draws_have_beta_margins(shape):
     draw_simplexes(rows, generator(1))
     assert stats.kstest(rows[:, 0], stats.beta(shape, 2 * shape + 1).cdf).pvalue > 1e-4
     assert abs(np.corrcoef(rows[1:, 0], rows[:-1, 0])[0, 1]) < 4 / np.sqrt(len(rows))
+
+
+@pytest.mark.parametrize(
+    "program", sorted({model.program for model in MODELS.values()})
+)
+def test_stan_keeps_matrices_in_the_fast_layout(program, tmp_path):
+    options = ["--O1", "--debug-mem-patterns", f"--include-paths={STAN}"]
+    words = [find_or_install().stanc, *options, f"--o={tmp_path / 'out.hpp'}"]
+    layouts = subprocess.check_output([*words, STAN / f"{program}.stan"], text=True)
+    assert ": SoA" in layouts
+    assert ": AoS" not in layouts

@@ -99,8 +99,10 @@ def test_unseen_ratings_and_groups_are_refused(awkward):
 def test_format_1_still_opens_and_needs_no_stan():
     script = (
         "import sys, consensus; fit = consensus.load(sys.argv[1]);"
-        "gap = abs(fit.predict(fit.ratings).probabilities - fit.probabilities).max(axis=None);"
-        "print(fit.ratings, fit.gold_check.items, gap < 1e-5, 'cmdstanpy' in sys.modules)"
+        "again = fit.predict(fit.ratings).probabilities;"
+        "gap = abs(again - fit.probabilities).max(axis=None);"
+        "stan = 'cmdstanpy' in sys.modules;"
+        "print(fit.ratings, fit.gold_check.items, gap < 1e-5, stan)"
     )
     printed = subprocess.check_output(
         [sys.executable, "-c", script, FORMAT_1], text=True

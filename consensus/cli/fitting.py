@@ -63,7 +63,7 @@ PRIORS: Table = {
         "prevalence_prior": "Dirichlet weights, such as 3,3",
         "confusion_prior": "for dawid-skene: informative, ordinal, uniform, a matrix "
         "such as [[8,2],[2,8]], or a JSON object of matrices by rater",
-        "accuracy_prior": "for one-coin and class-conditional: beta weights, such as 4,2",
+        "accuracy_prior": "for one-coin and class-conditional: beta weights, as 4,2",
     }.items()
 }
 

@@ -23,7 +23,8 @@ def run(args: argparse.Namespace) -> None:
 
     if (Path(args.out).expanduser() / FILE_NAME).exists():
         raise InputError(
-            f"{args.out} holds a fit, whose labels.csv would be lost. Choose another --out."
+            f"{args.out} holds a fit, whose labels.csv would be lost. "
+            "Choose another --out."
         )
     with results_folder(args.out, ["labels.csv"]) as folder:
         prediction = load(args.fit).predict(args.file, **reading_options(args))

@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out",
         metavar="DIR",
-        help="write ratings.csv, truth.csv and gold.csv here (default: print the ratings)",
+        help="for ratings.csv, truth.csv and gold.csv (default: print the ratings)",
     )
     add_options(parser, _OPTIONS)
     parser.add_argument(
@@ -58,8 +58,9 @@ def run(args: argparse.Namespace) -> None:
     from consensus.simulation import simulate
     from consensus.spreadsheet import write_csv
 
-    options = given(args, _OPTIONS) | {"model": chosen_model(args)}
-    simulation = simulate(**options)
+    simulation = simulate(
+        model=chosen_model(args) or args.model, **given(args, _OPTIONS)
+    )
     log.info("%r", simulation)
     ratings, truth = simulation.ratings, simulation.truth.to_frame()
     table = ratings.to_frame()

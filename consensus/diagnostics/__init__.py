@@ -1,1 +1,1 @@
-"""Whether to trust a fit: the sampler's checks, its modes, and the model's own checks."""
+"""Whether to trust a fit: checks of the sampler, its modes, and the model."""

@@ -156,7 +156,7 @@ def _draw_gains(
     mean: np.ndarray,
     rng: Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Draw classes at each draw; return their gains, and their overlap with the mean."""
+    """Draw classes at each draw; return their gains, and overlaps with the mean."""
     classes = mean.shape[1]
     gains = np.zeros((len(prevalence), classes, classes))
     overlaps = np.zeros_like(gains)

@@ -37,7 +37,7 @@ class PredictiveChecks:
         The share of replicates that are as far from expected as the ratings are.
     pairs : DataFrame
         For pairs of the busiest raters, least expected first: shared ``items``, the
-        ``observed`` and ``expected`` agreement, its ``p_value``, and if it is ``flagged``.
+        ``observed`` and ``expected`` agreement, its ``p_value``, and ``flagged``.
     """
 
     votes: pd.DataFrame
@@ -77,18 +77,20 @@ class PredictiveChecks:
             gap = (votes["observed"] - votes["expected"]) / np.sqrt(
                 votes["expected"] + 1
             )
-            (rating, support), worst = next(votes.iloc[[gap.abs().argmax()]].iterrows())  # type: ignore[misc]
+            rating, support = gap.abs().idxmax()
+            worst = votes.loc[rating, support]
             found.append(
-                f"The model does not reproduce the patterns of votes: {worst['observed']:,.0f} "
-                f"items checked have {support} of their ratings on {quoted(rating)}, where it "
-                f"expects {worst['expected']:,.0f}."
+                "The model does not reproduce the patterns of votes: "
+                f"{worst['observed']:,.0f} items checked have {support} of their "
+                f"ratings on {quoted(rating)}, where it expects "
+                f"{worst['expected']:,.0f}."
             )
         if len(flagged := self.pairs[self.pairs["flagged"]]):
             names = [f"{quoted(a)} and {quoted(b)}" for a, b in flagged.index[:4]]
             names += [f"and {len(flagged) - 4:,} more pairs"] * (len(flagged) > 4)
             found.append(
-                f"Some raters agree more than independent ones would: {'; '.join(names)}. "
-                "Check whether they copy, or share a source."
+                "Some raters agree more than independent ones would: "
+                f"{'; '.join(names)}. Check whether they copy, or share a source."
             )
         if found:
             found.append("So the intervals for prevalence and accuracy are too narrow.")

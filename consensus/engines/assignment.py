@@ -12,7 +12,7 @@ FEW = 24  # up to this many identical items are quicker drawn one by one
 
 
 class Assignment(NamedTuple):
-    """Items by (pattern, class) and (group, class); ratings by (rater, class, rating)."""
+    """Items by (pattern, class), and by (group, class); ratings as in confusion."""
 
     items: np.ndarray
     members: np.ndarray

@@ -109,9 +109,8 @@ class Tally(NamedTuple):
 
 @dataclass(frozen=True)
 class Chain:
-    """A finished chain. `start` is None if Stan chose it; the dicts are Stan's alone."""
+    """A finished chain. Only HMC has `statistics` and `extras`."""
 
-    start: Point | None
     end: Point
     tally: Tally
     statistics: dict[str, np.ndarray] = field(default_factory=dict)
@@ -135,9 +134,8 @@ class Chain:
 
 def moments(chains: list[Chain]) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean and variance of every parameter over some chains."""
-    mean, square = sum(c.tally.sums.sum(0) for c in chains) / sum(
-        c.draws for c in chains
-    )
+    sums = np.sum([chain.tally.sums.sum(0) for chain in chains], axis=0)
+    mean, square = sums / sum(chain.draws for chain in chains)
     return mean, np.maximum(square - mean**2, 0)
 
 

@@ -47,7 +47,7 @@ def sample(
             _sweep(update, patterns, priors, *state, tally, first, last, rng)
             bar.update(last - first)
         prevalence, _, confusion = position.parts
-        return Chain(start, Point(prevalence, confusion, hidden), tally)
+        return Chain(Point(prevalence, confusion, hidden), tally)
 
     with (
         progress_bar("Gibbs sampling", len(starts) * (warmup + draws)) as bar,

@@ -47,21 +47,23 @@ def sample(
         )
     layout = lay_out(problem)
 
-    def digest(chain: int, variables: stan.Draws, statistics: stan.Draws) -> Chain:
+    def digest(variables: stan.Draws, statistics: stan.Draws) -> Chain:
         prevalence, confusion = model.from_stan(variables, layout)
         end = Point(prevalence[-1].copy(), confusion[-1].copy())
         position = Position.at(end, patterns)
         tally = Tally.empty(problem, position, draws, len(starts))
-        both = (np.require(array, float, "CW") for array in (prevalence, confusion))
+        both = (
+            np.require(array, float, ["C", "W"]) for array in (prevalence, confusion)
+        )
         _replay(*both, patterns, position, tally)
         tally.trace[:, -1] = statistics["lp"]
         extras = {name: variables[name] for name in model.extras}
-        return Chain(starts[chain], end, tally, statistics, extras)
+        return Chain(end, tally, statistics, extras)
 
     return stan.sample(
         toolchain.program(model.program, tuned=model.tuned),
         model.stan_data(problem.priors, layout),
-        [start and model.to_stan(start, layout) for start in starts],
+        [model.to_stan(start, layout) if start else None for start in starts],
         warmup=warmup,
         draws=draws,
         cores=cores,

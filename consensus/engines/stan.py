@@ -1,4 +1,4 @@
-"""Running the chains of any Stan program, with progress, and stopping them on Ctrl-C."""
+"""Running the chains of any Stan program, with progress, until done or Ctrl-C."""
 
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -37,12 +37,12 @@ def sample(
     draws: int,
     cores: int,
     rng: Generator,
-    digest: Callable[[int, Draws, Draws], Any] = lambda _, *both: both,
+    digest: Callable[[Draws, Draws], Any] = lambda *both: both,
     **options: Any,
 ) -> list:
     """Run one chain from each of `inits`; None leaves the start to Stan.
 
-    Each chain's number, variables and sampler statistics go to `digest`, so that
+    Each chain's variables and sampler statistics go to `digest`, so that
     the whole draws of all chains need never be held together. Its results are
     returned. Other options go to CmdStanPy's `sample`.
     """
@@ -73,7 +73,7 @@ def sample(
             name: fit.method_variables()[column][-draws:, 0]
             for column, name in STATISTICS.items()
         }
-        return digest(chain, fit.stan_variables(), statistics)
+        return digest(fit.stan_variables(), statistics)
 
     with (
         quietly(),  # or the first chain to end undoes it for the others

@@ -46,7 +46,8 @@ class ClassConditional(Model):
 
     def confusion_weights(self, ratings: Ratings) -> np.ndarray:
         """Return the beta weights, spread over a confusion matrix."""
-        return _spread(*self.accuracy_prior, self._right_answers(ratings))
+        right, wrong = self.accuracy_prior
+        return _spread(right, wrong, self._right_answers(ratings))
 
     @staticmethod
     def update(
@@ -119,7 +120,9 @@ class ClassConditional(Model):
         self, right: np.ndarray, wrong: np.ndarray, shape: tuple[int, ...]
     ) -> np.ndarray:
         by_row = (*right.shape[:-1], shape[0], -1, 1)
-        return _spread(right.reshape(by_row), wrong.reshape(by_row), np.eye(*shape[1:]))
+        return _spread(
+            right.reshape(by_row), wrong.reshape(by_row), np.eye(shape[1], shape[2])
+        )
 
 
 def _spread(right: Any, wrong: Any, is_right: np.ndarray) -> np.ndarray:

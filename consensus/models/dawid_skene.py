@@ -15,7 +15,7 @@ from consensus.wording import listed
 
 NAMED_PRIORS = {
     "informative": "4 on the right rating; 2 shared by the others, at most 1 each",
-    "ordinal": "4 on the right rating; 2 shared by the others, falling threefold a step",
+    "ordinal": "4 on the right rating; 2 shared by the others, 3 times less a step",
     "uniform": "1 on every rating",
 }
 

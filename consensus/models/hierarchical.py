@@ -46,7 +46,7 @@ class Hierarchical(Model):
         """Return the lines that state the confusion array's prior."""
         return [
             "confusion rows ~ Dirichlet(1/ratings + strength * population row)",
-            "population rows ~ Dirichlet(2 * ratings on the right one, 1 on the others)",
+            "population rows ~ Dirichlet(2 * ratings on the right one, else 1)",
             "strength ~ Gamma({:g}, {:g})".format(*STRENGTH_PRIOR),
         ]
 

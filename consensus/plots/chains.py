@@ -5,7 +5,7 @@ which bring their own names.
 """
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,7 @@ def pairs(
 
 def quantiles(
     draws: Any,
-    names: Iterable | None = None,
+    names: Collection | None = None,
     *,
     truth: object = None,
     legend: bool = True,

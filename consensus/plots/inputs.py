@@ -1,6 +1,6 @@
 """Checking what a figure is asked to show, and finding names for it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from consensus.ratings import UNKNOWN, positions
 from consensus.wording import listed
 
 
-def place_of(name: object, among: Iterable, kind: str) -> int:
+def place_of(name: object, among: Collection, kind: str) -> int:
     """Return where an item, rater or class is, by its name."""
     among = pd.Index(among)
     place = int(positions([name], among)[0])
@@ -36,7 +36,7 @@ def by_chain(draws: Any, *more_axes: str) -> np.ndarray:
     return array
 
 
-def names_of(values: Any, names: Iterable | None) -> list:
+def names_of(values: Any, names: Collection | None) -> list:
     """Name the last axis: as the user did, else by its coordinates, else from 1."""
     count = np.shape(values)[-1]
     if names is None and hasattr(values, "dims"):

@@ -1,6 +1,6 @@
 """Simplexes of three parts, as points of a triangle whose corners are certainties."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ STEPS = 60  # of the density's grid, along a side
 
 
 def dirichlet(
-    weights: Any, names: Iterable | None = None, *, ax: Axes | None = None
+    weights: Any, names: Collection | None = None, *, ax: Axes | None = None
 ) -> Axes:
     """Draw a Dirichlet density on the triangle.
 
@@ -54,7 +54,7 @@ def dirichlet(
 
 def simplex(
     draws: Any = None,
-    names: Iterable | None = None,
+    names: Collection | None = None,
     *,
     starts: Any = None,
     legend: bool = True,
