@@ -1,8 +1,8 @@
 """Time every public feature, through Python and the command, on five shapes of data.
 
 Times are wall seconds, and multiples of the yardstick: crowd-kit's Dawid-Skene, at its
-defaults, on the same data in the same run. "default" is a whole default fit. To keep the
-run short, the other posteriors have 2 chains of 50 + 50 draws, EM has 20 steps, and HMC
+defaults, on the same data in the same run. "default" is a whole default fit. To keep
+it short, the other posteriors have 2 chains of 50 + 50 draws, EM has 20 steps, and HMC
 is left out where it would take minutes.
 """
 

@@ -35,10 +35,12 @@ class Length:
     def default(cls, problem: Problem, method: str) -> "Length":
         """Return the lengths for a problem; large ones begin short."""
         if method == "hmc":
-            return cls(500, 1000, 4000)
-        cap = int(np.clip(PATIENCE // problem.patterns.work, 600, 32_000))
+            # Hyperparameters slow the log density's mixing by about half.
+            draws = 2000 if problem.has_hyperparameters else 1000
+            return cls(500, draws, 4 * draws)
+        cap = int(np.clip(PATIENCE // problem.patterns.work, 1000, 32_000))
         return (
-            cls(150, 300, cap) if problem.patterns.work > LARGE else cls(500, 1000, cap)
+            cls(120, 500, cap) if problem.patterns.work > LARGE else cls(500, 1000, cap)
         )
 
 

@@ -8,10 +8,8 @@ arrays by (rater, class, rating).
 import numpy as np
 
 from consensus.kernels import compiled
+from consensus.lanes import LANES, load, plus, store, times
 from consensus.patterns import Patterns
-
-# Classes are multiplied this many at a time, so that the products stay in registers.
-LANES = 4
 
 
 def class_probabilities(
@@ -32,17 +30,16 @@ def class_probabilities(
 
 
 def count_ratings(
-    patterns: Patterns, items: np.ndarray
+    patterns: Patterns, probabilities: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Count items by (group, class) and ratings by (rater, class, rating).
 
-    `items` says how many of each pattern's items are in each class; it need not
-    hold whole numbers.
+    Each pattern's items are shared among the classes by its `probabilities`.
     """
     groups, raters, classes, categories = patterns.shape
     members = np.zeros((groups, classes))
     table = new_table(patterns.shape)
-    _scatter(patterns, np.ascontiguousarray(items, float), members, table)
+    _scatter(patterns, np.ascontiguousarray(probabilities, float), members, table)
     by_cell = table[:, :classes].reshape(raters, categories, classes)
     return members, np.ascontiguousarray(by_cell.transpose(0, 2, 1))
 
@@ -73,81 +70,92 @@ def weigh(
     log_likelihood: np.ndarray,
 ) -> None:
     """Write each pattern's class probabilities and log likelihood into the last two."""
-    start, cell, gold, group = (
-        patterns.start,
-        patterns.cell,
-        patterns.gold,
-        patterns.group,
-    )
-    classes = prevalence.shape[1]
-    joint = np.empty(table.shape[1])
-    for p in range(len(gold)):
-        for lane in range(len(joint) // LANES):
-            k = lane * LANES
-            a = b = c = d = 1.0
-            for n in range(start[p], start[p + 1]):
-                a *= table[cell[n], k]
-                b *= table[cell[n], k + 1]
-                c *= table[cell[n], k + 2]
-                d *= table[cell[n], k + 3]
-            joint[k], joint[k + 1], joint[k + 2], joint[k + 3] = a, b, c, d
-        total = shift = 0.0
+    start, cell = patterns.start, patterns.cell
+    gold, group = patterns.gold, patterns.group
+    (groups, classes), width = prevalence.shape, table.shape[1]
+    padded, joint = np.zeros((groups, width)), np.empty(width)
+    for g in range(groups):
         for k in range(classes):
-            allowed = gold[p] < 0 or gold[p] == k
-            joint[k] *= prevalence[group[p], k] * allowed
-            total += joint[k]
-        # Products only shrink, so beside a larger total any that underflowed are nil.
-        if total < 1e-250:
-            cells = cell[start[p] : start[p + 1]]
-            shift = _weigh_in_logs(cells, prevalence[group[p]], gold[p], table, joint)
-            total = joint[:classes].sum()
+            padded[g, k] = prevalence[g, k]
+
+    for p in range(len(gold)):
+        total = 0.0
+        for k in range(0, width, LANES):
+            product = load(padded, group[p] * width + k)
+            for n in range(start[p], start[p + 1]):
+                product = times(product, load(table, cell[n] * width + k))
+            store(joint, k, product)
+            total += (joint[k] + joint[k + 1]) + (joint[k + 2] + joint[k + 3])
         for k in range(classes):
             probabilities[p, k] = joint[k] / total
-        log_likelihood[p] = shift + np.log(total)
+        if gold[p] >= 0:
+            total = joint[gold[p]]
+            for k in range(classes):
+                probabilities[p, k] = k == gold[p]
+        log_likelihood[p] = total
+
+    for p in range(len(gold)):
+        # Products only shrink, so beside a larger total any that underflowed are nil.
+        if log_likelihood[p] > 1e-250:
+            log_likelihood[p] = np.log(log_likelihood[p])
+        else:
+            log_likelihood[p] = _weigh_in_logs(
+                patterns, p, padded, table, probabilities
+            )
 
 
 @compiled
 def _weigh_in_logs(
-    cells: np.ndarray,
+    patterns: Patterns,
+    p: int,
     prevalence: np.ndarray,
-    gold: int,
     table: np.ndarray,
-    joint: np.ndarray,
+    probabilities: np.ndarray,
 ) -> float:
-    """Write joint probabilities scaled up to at most 1; return the log of the scale."""
-    shift = -np.inf
-    for k in range(len(prevalence)):
-        logged, product = np.log(prevalence[k]), 1.0
-        for cell in cells:
-            product *= table[cell, k]
+    """Write the probabilities of a pattern that underflows; return its log likelihood."""
+    gold, prior, joint = (
+        patterns.gold[p],
+        prevalence[patterns.group[p]],
+        probabilities[p],
+    )
+    shift, total = -np.inf, 0.0
+    for k in range(len(joint)):
+        logged, product = np.log(prior[k]), 1.0
+        for n in range(patterns.start[p], patterns.start[p + 1]):
+            product *= table[patterns.cell[n], k]
             if product < 1e-150:
                 logged, product = logged + np.log(product), 1.0
         joint[k] = logged + np.log(product) if gold < 0 or gold == k else -np.inf
         shift = max(shift, joint[k])
-    for k in range(len(prevalence)):
+    for k in range(len(joint)):
         if shift > -np.inf:
             joint[k] = np.exp(joint[k] - shift)
         else:
-            joint[k] = prevalence[k] if gold < 0 else gold == k
-    return shift
+            joint[k] = prior[k] if gold < 0 else gold == k
+        total += joint[k]
+    for k in range(len(joint)):
+        joint[k] /= total
+    return shift + np.log(total)
 
 
 @compiled
 def _scatter(
-    patterns: Patterns, items: np.ndarray, members: np.ndarray, table: np.ndarray
+    patterns: Patterns,
+    probabilities: np.ndarray,
+    members: np.ndarray,
+    table: np.ndarray,
 ) -> None:
-    start, cell, group = patterns.start, patterns.cell, patterns.group
-    row = np.zeros(table.shape[1])
-    for p in range(len(items)):
-        for k in range(items.shape[1]):
-            row[k] = items[p, k]
+    start, cell = patterns.start, patterns.cell
+    copies, group = patterns.copies, patterns.group
+    width = table.shape[1]
+    row = np.zeros(width)
+    for p in range(len(copies)):
+        for k in range(probabilities.shape[1]):
+            row[k] = copies[p] * probabilities[p, k]
             members[group[p], k] += row[k]
-        for lane in range(len(row) // LANES):
-            k = lane * LANES
-            a, b, c, d = row[k], row[k + 1], row[k + 2], row[k + 3]
-            if a + b + c + d > 1e-30:
+        for k in range(0, width, LANES):
+            if (row[k] + row[k + 1]) + (row[k + 2] + row[k + 3]) > 1e-30:
+                items = load(row, k)
                 for n in range(start[p], start[p + 1]):
-                    table[cell[n], k] += a
-                    table[cell[n], k + 1] += b
-                    table[cell[n], k + 2] += c
-                    table[cell[n], k + 3] += d
+                    place = cell[n] * width + k
+                    store(table, place, plus(items, load(table, place)))

@@ -48,7 +48,7 @@ def test_pass_matches_plain_calculation(classes):
     expected = np.zeros_like(made.confusion)
     cells = made.ratings.rater, slice(None), made.ratings.rating
     np.add.at(expected, cells, softmax(joint, 1)[made.ratings.item])
-    counts = count_ratings(patterns, found * patterns.copies[:, None])[1]
+    counts = count_ratings(patterns, found)[1]
     np.testing.assert_allclose(counts, expected, atol=1e-10)
 
 

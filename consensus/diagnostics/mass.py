@@ -68,8 +68,8 @@ class Masses:
         """Weigh from draws of the parameters, and their mean class probabilities."""
         patterns = problem.patterns
         free = (patterns.gold == UNKNOWN) * patterns.copies
-        known = probabilities * (patterns.copies - free)[:, None]
-        gold_members, gold_counts = count_ratings(patterns, known)
+        known = patterns._replace(copies=patterns.copies - free)
+        gold_members, gold_counts = count_ratings(known, probabilities)
         prior = Priors(
             gold_members + problem.priors.prevalence,
             gold_counts + problem.priors.confusion,

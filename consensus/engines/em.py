@@ -7,10 +7,13 @@ from itertools import islice
 import numpy as np
 from numpy.random import Generator
 
+from consensus.engines.assignment import draw_classes
 from consensus.engines.problem import Problem
 from consensus.likelihood import class_probabilities, count_ratings
 from consensus.models.base import Point, Priors, normalised
 from consensus.progress import progress_bar
+
+PILOT_STEPS = 10
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,18 @@ def pseudo_counts(problem: Problem, method: str, rng: Generator) -> Priors:
     priors = problem.priors
     if method == "mle":
         return Priors(0 * priors.prevalence, 0 * priors.confusion)
-    confusion = problem.model.pseudo_counts(priors, problem.vote_counts[1], rng)
-    return Priors(np.maximum(priors.prevalence - 1, 0), confusion)
+    prevalence = np.maximum(priors.prevalence - 1, 0)
+    counts = problem.vote_counts[1]
+    if problem.has_hyperparameters:
+        # They are learned from counts, and the vote's make raters look too alike.
+        rough = Priors(prevalence, priors.confusion)
+        start = maximise(problem, rough, *problem.vote_counts)
+        point, _ = next(islice(steps(problem, rough, start), PILOT_STEPS, None))
+        classes, _ = class_probabilities(
+            problem.patterns, point.prevalence, point.confusion
+        )
+        counts = draw_classes(problem.patterns, classes, rng).counts
+    return Priors(prevalence, problem.model.pseudo_counts(priors, counts, rng))
 
 
 def maximise(
@@ -54,7 +67,7 @@ def steps(
     pulled = np.flatnonzero(pseudo.confusion)
     pull = pseudo.confusion.ravel()[pulled]
     while True:
-        items, log_likelihood = class_probabilities(
+        classes, log_likelihood = class_probabilities(
             patterns, point.prevalence, point.confusion
         )
         objective = (
@@ -63,8 +76,7 @@ def steps(
             + np.einsum("n,n", pull, _log(point.confusion.ravel()[pulled]))
         )
         yield point, float(objective)
-        items *= count[:, None]
-        best = maximise(problem, pseudo, *count_ratings(patterns, items))
+        best = maximise(problem, pseudo, *count_ratings(patterns, classes))
         point = Point(point.prevalence, best.confusion) if hold_prevalence else best
 
 

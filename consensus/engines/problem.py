@@ -32,6 +32,11 @@ class Problem:
         priors = model.priors(ratings)
         return cls(ratings, Patterns.of(ratings), model, priors)
 
+    @property
+    def has_hyperparameters(self) -> bool:
+        """Whether the model learns the confusion array's prior from the data."""
+        return self.model.first_hidden(self.priors).size > 0
+
     @cached_property
     def vote(self) -> np.ndarray:
         """Class probabilities by pattern, from the vote and gold alone."""
@@ -49,7 +54,7 @@ class Problem:
     @cached_property
     def vote_counts(self) -> tuple[np.ndarray, np.ndarray]:
         """The counts of items and of ratings that the vote implies."""
-        return count_ratings(self.patterns, self.vote * self.patterns.copies[:, None])
+        return count_ratings(self.patterns, self.vote)
 
     @cached_property
     def monitored(self) -> np.ndarray:

@@ -88,8 +88,7 @@ class Hierarchical(Model):
         The hyperparameters have no useful joint mode with the rows. Adding the
         whole weights gives the rows' mode in log odds.
         """
-        hidden, counts = self.first_hidden(priors), counts.round()
-        draws = []
+        hidden, draws = self.first_hidden(priors), []
         for _ in range(30):
             draw_population(counts, hidden, rng)
             draws.append(hidden.copy())

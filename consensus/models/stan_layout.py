@@ -65,7 +65,7 @@ class StanLayout:
         groups, raters, classes, categories = patterns.shape
         unknown = patterns.gold == UNKNOWN
         as_first = np.eye(classes)[np.where(unknown, 0, patterns.gold)]
-        members, counts = count_ratings(patterns, as_first * patterns.copies[:, None])
+        members, counts = count_ratings(patterns, as_first)
 
         # Stan wants at least one pattern; if all are gold, it gets one to ignore.
         chosen = np.flatnonzero(unknown) if unknown.any() else np.array([0])

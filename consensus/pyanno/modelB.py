@@ -252,5 +252,6 @@ def _sweeps(
         labels = draw_from_rows(weighed, patterns.of_item, rng)
         places = patterns.of_item * weighed.shape[1] + labels
         items = np.bincount(places, minlength=weighed.size).reshape(weighed.shape)
-        point = problem.model.draw(problem.priors, *count_ratings(patterns, items), rng)
+        counts = count_ratings(patterns, items / patterns.copies[:, None])
+        point = problem.model.draw(problem.priors, *counts, rng)
         yield point, labels
