@@ -123,7 +123,7 @@ def optimise(problem: Problem, settings: Settings, rng: Generator) -> Estimate:
             notes.append(
                 f"EM ended in a labeling of less mass, and was run again to {name}."
             )
-    steps = len(optimum.objective) - 1
+    steps = optimum.steps
     problems = [
         f"EM stopped short, at its limit of {steps:,} steps. Raise max_iter, or tol."
     ] * (not optimum.converged)

@@ -3,13 +3,18 @@
 import logging
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any
+
+import numpy as np
+from numpy.random import Generator
 
 from consensus import estimation, models, validation
 from consensus.dependence import Dependence
 from consensus.diagnostics import design
 from consensus.engines.problem import Problem
 from consensus.errors import FitWarning, InputError
+from consensus.estimation import Estimate
 from consensus.kernels import generator
 from consensus.models.base import Model
 from consensus.readers import read
@@ -108,51 +113,63 @@ def fit(
         max_iter=max_iter,
         tol=tol,
     )
-    cores, model = cores_to_use(cores), models.resolve(model)
-    problem = Problem.of(read(ratings, **reading), model)
-    ratings, patterns, rng = problem.ratings, problem.patterns, generator(settings.seed)
-    if settings.dependence == "estimate" and not ratings.answers_are_classes:
+    cores, chosen = cores_to_use(cores), models.resolve(model)
+    problem = Problem.of(read(ratings, **reading), chosen)
+    if settings.dependence == "estimate" and not problem.ratings.answers_are_classes:
         raise InputError("Dependence can be estimated only if the ratings are classes.")
     if method == "auto":
-        settings = replace(settings, method=automatic_method(patterns))
-    log.info(
-        "Fitting the %s model by %s, seed %d.",
-        model.name,
-        settings.method,
-        settings.seed,
-    )
+        settings = replace(settings, method=automatic_method(problem.patterns))
 
-    if settings.method in SAMPLERS:
-        estimate = estimation.sample(problem, settings, cores, rng)
-    else:
-        estimate = estimation.optimise(problem, settings, rng)
-    posterior, checks = estimate.posterior, estimate.diagnostics
-    mean = posterior.mean_point(patterns.shape)
-
-    allowance, held_out = Dependence(), None
-    if settings.dependence == "estimate":
-        allowance = Dependence.estimate(patterns, estimate.probabilities, posterior)
-    if validation.has_enough_gold(ratings):
-        allowance, held_out = validation.cross_validate(
-            problem, allowance, lambda p: estimation.refit(p, settings, mean, rng), rng
-        )
-    probabilities = allowance.adjust(patterns, estimate.probabilities, mean)
-
-    notes = design.identification(problem) + design.worse_than_chance(
-        problem, posterior
-    )
-    checks = replace(checks, notes=checks.notes + notes)
+    estimate, rng = _estimate(problem, settings, cores)
+    notes = chosen.notes(problem.ratings)
+    if len(lost := design.taken_over(problem, estimate.probabilities)):
+        fall_back = model is None and settings.relabel
+        notes.append(design.taken_over_note(chosen.name, lost, fall_back))
+        if fall_back:
+            problem = Problem.of(problem.ratings, models.OneCoin())
+            estimate, rng = _estimate(problem, settings, cores)
+    notes += design.identification(problem)
+    notes += design.worse_than_chance(problem, estimate.posterior)
+    checks = replace(estimate.diagnostics, notes=estimate.diagnostics.notes + notes)
     if not checks.ok:
         warnings.warn(
             f"The checks failed. {checks.problems[0]}", FitWarning, stacklevel=2
         )
+
+    probabilities, allowance, held_out = _adjust(problem, settings, estimate, rng)
     return Fit(
-        ratings=ratings,
-        item_probabilities=probabilities[patterns.of_item],
-        model=model,
+        ratings=problem.ratings,
+        item_probabilities=probabilities[problem.patterns.of_item],
+        model=problem.model,
         settings=settings,
-        posterior=posterior,
+        posterior=estimate.posterior,
         diagnostics=checks,
         dependence=allowance,
         held_out=held_out,
     )
+
+
+def _estimate(
+    problem: Problem, settings: Settings, cores: int
+) -> tuple[Estimate, Generator]:
+    """Run the engine from the seed; also return the generator to go on with."""
+    name, method, rng = problem.model.name, settings.method, generator(settings.seed)
+    log.info("Fitting the %s model by %s, seed %d.", name, method, settings.seed)
+    if method in SAMPLERS:
+        return estimation.sample(problem, settings, cores, rng), rng
+    return estimation.optimise(problem, settings, rng), rng
+
+
+def _adjust(
+    problem: Problem, settings: Settings, estimate: Estimate, rng: Generator
+) -> tuple[np.ndarray, Dependence, np.ndarray | None]:
+    """Return the final probabilities, their allowance, and those of unseen gold."""
+    patterns, exact = problem.patterns, estimate.probabilities
+    mean = estimate.posterior.mean_point(patterns.shape)
+    allowance, held_out = Dependence(), None
+    if settings.dependence == "estimate":
+        allowance = Dependence.estimate(patterns, exact, estimate.posterior)
+    if validation.has_enough_gold(problem.ratings):
+        refit = partial(estimation.refit, settings=settings, start=mean, rng=rng)
+        allowance, held_out = validation.cross_validate(problem, allowance, refit, rng)
+    return allowance.adjust(patterns, exact, mean), allowance, held_out

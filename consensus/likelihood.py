@@ -13,14 +13,18 @@ from consensus.patterns import Patterns
 
 
 def class_probabilities(
-    patterns: Patterns, prevalence: np.ndarray, confusion: np.ndarray
+    patterns: Patterns,
+    prevalence: np.ndarray,
+    confusion: np.ndarray,
+    scratch: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return Pr(class | ratings) and the log likelihood of each pattern.
 
     A gold pattern has probability 1 on its class. A pattern that is impossible
-    has log likelihood -inf, and the prevalence as its probabilities.
+    has log likelihood -inf, and the prevalence as its probabilities. A loop can lend
+    a `scratch` table from `new_table`, as fresh memory is slow.
     """
-    table = new_table(patterns.shape)
+    table = new_table(patterns.shape) if scratch is None else scratch
     fill_table(table, np.ascontiguousarray(confusion, float))
     probabilities = np.empty((len(patterns.copies), patterns.shape[2]))
     log_likelihood = np.empty(len(patterns.copies))
@@ -30,18 +34,15 @@ def class_probabilities(
 
 
 def count_ratings(
-    patterns: Patterns, probabilities: np.ndarray
+    patterns: Patterns, probabilities: np.ndarray, scratch: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Count items by (group, class) and ratings by (rater, class, rating).
 
     Each pattern's items are shared among the classes by its `probabilities`.
     """
-    groups, raters, classes, categories = patterns.shape
-    members = np.zeros((groups, classes))
-    table = new_table(patterns.shape)
-    _scatter(patterns, np.ascontiguousarray(probabilities, float), members, table)
-    by_cell = table[:, :classes].reshape(raters, categories, classes)
-    return members, np.ascontiguousarray(by_cell.transpose(0, 2, 1))
+    table = new_table(patterns.shape) if scratch is None else scratch
+    table.fill(0)
+    return _count(patterns, np.ascontiguousarray(probabilities, float), table)
 
 
 @compiled
@@ -112,7 +113,7 @@ def _weigh_in_logs(
     table: np.ndarray,
     probabilities: np.ndarray,
 ) -> float:
-    """Write the probabilities of a pattern that underflows; return its log likelihood."""
+    """Write an underflowing pattern's probabilities; return its log likelihood."""
     gold, prior, joint = (
         patterns.gold[p],
         prevalence[patterns.group[p]],
@@ -139,18 +140,17 @@ def _weigh_in_logs(
 
 
 @compiled
-def _scatter(
-    patterns: Patterns,
-    probabilities: np.ndarray,
-    members: np.ndarray,
-    table: np.ndarray,
-) -> None:
+def _count(
+    patterns: Patterns, probabilities: np.ndarray, table: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    groups, raters, classes, categories = patterns.shape
+    members = np.zeros((groups, classes))
     start, cell = patterns.start, patterns.cell
     copies, group = patterns.copies, patterns.group
     width = table.shape[1]
     row = np.zeros(width)
     for p in range(len(copies)):
-        for k in range(probabilities.shape[1]):
+        for k in range(classes):
             row[k] = copies[p] * probabilities[p, k]
             members[group[p], k] += row[k]
         for k in range(0, width, LANES):
@@ -159,3 +159,10 @@ def _scatter(
                 for n in range(start[p], start[p + 1]):
                     place = cell[n] * width + k
                     store(table, place, plus(items, load(table, place)))
+
+    counts = np.empty((raters, classes, categories))
+    for rater in range(raters):
+        for k in range(classes):
+            for rating in range(categories):
+                counts[rater, k, rating] = table[rater * categories + rating, k]
+    return members, counts

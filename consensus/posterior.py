@@ -23,7 +23,7 @@ class Posterior:
         By (chain, draw, parameter): one draw in `thin`.
     statistics, extras : dict of ndarray
         The sampler's record and further Stan variables, by (chain, draw, ...). For
-        an optimum, ``statistics["objective"]`` is EM's at each step.
+        an optimum, ``statistics["objective"]`` is EM's at every fifth step.
     starts : dict of ndarray
         Each chain's first prevalence and confusion, unless Stan chose them.
     """

@@ -11,6 +11,7 @@ from consensus.errors import InputError
 from consensus.patterns import Patterns
 
 SAMPLERS, OPTIMISERS = ("hmc", "gibbs"), ("map", "mle")
+MOST_DRAWS = 10_000_000
 # Stan needs only seconds up to these sizes, where Gibbs tends to mix slowly.
 HMC_ENTRIES, HMC_TERMS = 150, 10_000
 
@@ -39,6 +40,8 @@ class Settings:
         for name, value in least.items():
             if (given := getattr(self, name)) is not None:
                 object.__setattr__(self, name, whole_number(name, given, value))
+        if self.chains * (self.draws or 1000) > MOST_DRAWS:
+            raise InputError(f"The limit is {MOST_DRAWS:,} draws over all chains.")
         check_interval(self.interval)
         if not (isinstance(self.tol, Real) and self.tol >= 0):
             raise InputError("tol must be a number, 0 or more.")

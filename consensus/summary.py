@@ -43,7 +43,7 @@ def html(fit: "Fit") -> str:
 def _parts(fit: "Fit") -> list[str | pd.DataFrame]:
     ratings, settings, labels = fit.ratings, fit.settings, fit.labels
     ends = ["lower", "upper"] if fit.posterior.sd is not None else []
-    heading = f"{fit.model.name.capitalize()} model by {METHODS[settings.method]}"
+    heading = f"The {fit.model.name} model by {METHODS[settings.method]}"
     heading += (
         f", seed {settings.seed}" + f"; {settings.interval:.0%} intervals" * bool(ends)
     )

@@ -93,3 +93,17 @@ def test_cross_validation_does_not_see_the_gold():
     gold = np.random.default_rng(1).integers(2, size=200).astype(np.int32)
     check = fit(replace(made.ratings, gold=gold)).gold_check
     assert abs(check.accuracy - 0.5) < 4 * np.sqrt(0.25 / 200)
+
+
+def test_a_rare_class_is_not_spent_on_hard_items():
+    """A third of the items split the raters; some of those also draw a rare answer."""
+    rng = np.random.default_rng(1)
+    chance = np.tile([0.05, 0.95, 0.5], 300)
+    table = (rng.random((900, 20)) < chance[:, None]).astype(int)
+    table[2:180:3][rng.random((60, 20)) < 0.1] = 2
+    named, default = fit(table, "dawid-skene"), fit(table)
+    assert (named.labels["label"] == 2).sum() > 200
+    assert "gave '2' to items" in " ".join(named.diagnostics.notes)
+    assert (default.labels["label"] == 2).sum() < 30
+    assert default.model.name == "one-coin"
+    assert "was fitted instead" in " ".join(default.diagnostics.notes)

@@ -103,6 +103,8 @@ def test_ordinal_prior_favours_near_misses():
     ratings = consensus.read([[1, 2, 3, 4, 5]])
     row = consensus.DawidSkene("ordinal").priors(ratings).confusion[0, 1]
     assert row[1] > row[0] == row[2] > row[3] > row[4]
+    words = consensus.fit([["low", "mid", "high"]], "ordinal", method="map")
+    assert "order: 'high', 'low', 'mid'" in words.diagnostics.notes[0]
 
 
 def test_printing_a_model_shows_its_priors():
@@ -129,6 +131,7 @@ def test_displays_keep_names_as_text():
         ({"init": "zero"}, "no init"),
         ({"chains": 0}, "chains must be"),
         ({"draws": 2.5}, "draws must be"),
+        ({"draws": 10**12}, "limit is 10,000,000 draws"),
         ({"seed": -1}, "seed must be"),
         ({"interval": 90}, "between 0 and 1"),
         ({"model": consensus.DawidSkene([[8, 2], [2, 8]])}, "shape.*3 classes"),

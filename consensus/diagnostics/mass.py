@@ -79,7 +79,7 @@ class Masses:
         unknown = patterns._replace(copies=free)
 
         # Most fits are settled by a few draws; close contests get as many as is cheap.
-        for number in np.clip(50_000_000 // patterns.work, 4, [20, 4000]):
+        for number in np.clip(50_000_000 // patterns.work, 2, [20, 4000]):
             chosen = rng.integers(len(draws), size=number)
             prevalence, _, confusion = Parameters.of(
                 draws[chosen].astype(float), patterns.shape

@@ -1,26 +1,31 @@
 """Expectation-maximisation, for the most probable or the most likely parameters."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import xlogy
 
 from consensus.engines.assignment import draw_classes
 from consensus.engines.problem import Problem
-from consensus.likelihood import class_probabilities, count_ratings
-from consensus.models.base import Point, Priors, normalised
+from consensus.kernels import compiled
+from consensus.likelihood import class_probabilities, count_ratings, new_table
+from consensus.models.base import Point, Priors
 from consensus.progress import progress_bar
 
 PILOT_STEPS = 10
+STRIDE = 5  # steps between looks at the objective
 
 
 @dataclass(frozen=True)
 class Optimum:
-    """Where EM stopped, and the objective at its start and after each step."""
+    """Where EM stopped, and the objective at each look."""
 
     point: Point
+    steps: int
     objective: np.ndarray
     converged: bool
 
@@ -48,59 +53,77 @@ def maximise(
     problem: Problem, pseudo: Priors, members: np.ndarray, counts: np.ndarray
 ) -> Point:
     """Return the best point for some counts; a row with none gets its prior mean."""
+    groups, tie = (len(members), 1), problem.model.tie
     return Point(
-        _shares(members + pseudo.prevalence, problem.priors.prevalence),
-        _shares(problem.model.tie(counts + pseudo.confusion), problem.priors.confusion),
+        _shares(
+            members, *(np.tile(p.prevalence, groups) for p in (pseudo, problem.priors))
+        ),
+        _shares(tie(counts), pseudo.confusion, problem.priors.confusion),
     )
 
 
 def steps(
     problem: Problem, pseudo: Priors, point: Point, *, hold_prevalence: bool = False
-) -> Iterator[tuple[Point, float]]:
-    """Yield a point and its objective, then those after each step, without end.
+) -> Iterator[tuple[Point, Callable[[], float]]]:
+    """Yield a point, then the one after each step, without end.
 
-    The objective is the log likelihood plus the log prior, less its constant.
+    With each comes a function for its objective: the log likelihood plus the log
+    prior, less its constant. With many raters, that costs as much as a step.
     """
-    patterns = problem.patterns
-    count = patterns.copies.astype(float)
-    # Only entries with pseudo-counts are logged: the others may be 0.
-    pulled = np.flatnonzero(pseudo.confusion)
-    pull = pseudo.confusion.ravel()[pulled]
+    patterns, scratch = problem.patterns, new_table(problem.patterns.shape)
+
+    def objective(point: Point, log_likelihood: np.ndarray) -> float:
+        return float(
+            np.einsum("p,p", patterns.copies, log_likelihood)
+            + xlogy(pseudo.prevalence, point.prevalence).sum()
+            + xlogy(pseudo.confusion, point.confusion).sum()
+        )
+
     while True:
         classes, log_likelihood = class_probabilities(
-            patterns, point.prevalence, point.confusion
+            patterns, point.prevalence, point.confusion, scratch
         )
-        objective = (
-            np.einsum("p,p", count, log_likelihood)
-            + np.sum(pseudo.prevalence * _log(point.prevalence))
-            + np.einsum("n,n", pull, _log(point.confusion.ravel()[pulled]))
-        )
-        yield point, float(objective)
-        best = maximise(problem, pseudo, *count_ratings(patterns, classes))
+        yield point, partial(objective, point, log_likelihood)
+        best = maximise(problem, pseudo, *count_ratings(patterns, classes, scratch))
         point = Point(point.prevalence, best.confusion) if hold_prevalence else best
 
 
 def optimise(
     problem: Problem, pseudo: Priors, start: Point, *, max_iter: int, tol: float
 ) -> Optimum:
-    """Step until the objective gains less than `tol` a rating, or `max_iter` times."""
+    """Step until a step gains less than `tol` a rating, or `max_iter` times."""
     enough = tol * (problem.patterns.copies @ problem.patterns.sizes)
-    point, trace = start, [-np.inf]
+    trace: list[float] = []
     with progress_bar("EM", max_iter + 1) as bar:
-        for point, objective in islice(steps(problem, pseudo, start), max_iter + 1):
-            trace.append(objective)
+        for step, current in enumerate(steps(problem, pseudo, start)):
+            point, objective = current
             bar.update()
-            if abs(trace[-1] - trace[-2]) < enough:
-                return Optimum(point, np.array(trace[1:]), converged=True)
-    return Optimum(point, np.array(trace[1:]), converged=False)
+            if step % STRIDE and step < max_iter:
+                continue
+            trace.append(objective())
+            since = step % STRIDE or STRIDE
+            converged = step > 0 and abs(trace[-1] - trace[-2]) < since * enough
+            if converged or step == max_iter:
+                break
+    return Optimum(point, step, np.array(trace), bool(converged))
 
 
-def _shares(weights: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
-    totals = np.einsum("...l->...", weights)[..., None]
-    if totals.all():
-        return weights / totals
-    return normalised(np.where(totals > 0, weights, otherwise))
-
-
-def _log(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(probabilities, 1e-300))
+@compiled
+def _shares(
+    counts: np.ndarray, pseudo: np.ndarray, otherwise: np.ndarray
+) -> np.ndarray:
+    """Normalise each row of the sum of the first two; if it is empty, of the third."""
+    shares = np.empty_like(counts)
+    flat, size = shares.ravel(), counts.shape[-1]
+    for first in range(0, len(flat), size):
+        total = 0.0
+        for n in range(first, first + size):
+            flat[n] = counts.flat[n] + pseudo.flat[n]
+            total += flat[n]
+        if not total:
+            for n in range(first, first + size):
+                flat[n] = otherwise.flat[n]
+                total += flat[n]
+        for n in range(first, first + size):
+            flat[n] /= total
+    return shares

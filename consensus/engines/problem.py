@@ -7,12 +7,14 @@ import numpy as np
 from numpy.random import Generator
 
 from consensus.engines.assignment import draw_classes
+from consensus.errors import InputError
 from consensus.likelihood import class_probabilities, count_ratings
 from consensus.models.base import Model, Point, Priors, normalised
 from consensus.patterns import Patterns
 from consensus.ratings import UNKNOWN, Ratings
 
 INITS = ("data", "prior", "random")
+MOST_PROBABILITIES = 100_000_000
 BUSIEST = 10  # raters whose accuracy is monitored
 COMMONEST = 50  # prevalences that are monitored
 
@@ -29,6 +31,12 @@ class Problem:
     @classmethod
     def of(cls, ratings: Ratings, model: Model) -> "Problem":
         """Prepare a model for a data set; raise InputError if they don't match."""
+        items, categories = len(ratings.items), len(ratings.categories)
+        if items * categories > MOST_PROBABILITIES:
+            raise InputError(
+                f"{items:,} items times {categories} possible ratings is beyond the "
+                f"limit of {MOST_PROBABILITIES:,}. Fit some, and predict the rest."
+            )
         priors = model.priors(ratings)
         return cls(ratings, Patterns.of(ratings), model, priors)
 

@@ -93,6 +93,10 @@ class Model(ABC):
             self._prevalence_weights(ratings), weights.astype(float, order="C")
         )
 
+    def notes(self, ratings: Ratings) -> list[str]:
+        """Return what the user should know of this model on these ratings."""
+        return []
+
     def newcomer(self, ratings: Ratings, confusion: np.ndarray) -> np.ndarray:
         """Return the expected confusion matrix of a rater who has not been seen."""
         return normalised(self.confusion_weights(ratings))

@@ -67,7 +67,7 @@ class ClassConditional(Model):
         classes, categories = counts.shape[1:]
         right, wrong = np.maximum(np.array(self.accuracy_prior) - 1, 0)
         spread = _spread(right, wrong, np.eye(classes, categories))
-        return np.broadcast_to(spread / self._rows_each(classes), counts.shape)
+        return np.tile(spread / self._rows_each(classes), (len(counts), 1, 1))
 
     def tie(self, counts: np.ndarray) -> np.ndarray:
         """Even out the counts of wrong ratings, and of rows with one accuracy."""

@@ -77,6 +77,16 @@ class DawidSkene(Model):
             [self._matrix(own.get(j, "informative"), ratings) for j in raters]
         )
 
+    def notes(self, ratings: Ratings) -> list[str]:
+        """State the order of an ordinal scale of words, which may be the alphabet's."""
+        names = ratings.classes
+        if self.confusion_prior != "ordinal" or names.inferred_type != "string":
+            return []
+        return [
+            f"The ordinal prior takes the classes in this order: {listed(names, 20)}. "
+            "If that is not the order of the scale, give the classes in order."
+        ]
+
     def newcomer(self, ratings: Ratings, confusion: np.ndarray) -> np.ndarray:
         """Return the prior mean, averaged over raters if they have their own."""
         mean = normalised(self.confusion_weights(ratings))

@@ -89,11 +89,11 @@ class Hierarchical(Model):
         whole weights gives the rows' mode in log odds.
         """
         hidden, draws = self.first_hidden(priors), []
-        for _ in range(30):
+        for _ in range(16):
             draw_population(counts, hidden, rng)
             draws.append(hidden.copy())
         weights = np.empty_like(counts)
-        fill_weights(weights, np.mean(draws[10:], axis=0))
+        fill_weights(weights, np.mean(draws[6:], axis=0))
         return weights
 
     def stan_data(self, priors: Priors, layout: StanLayout) -> dict[str, Any]:

@@ -229,7 +229,7 @@ class ModelB(LatentClassModel):
         trace = []
         for point, objective in islice(steps, max_epochs + 1):
             self.pi, self.theta = point.prevalence[0], point.confusion
-            trace.append(objective)
+            trace.append(objective())
             if _has_levelled(trace, epsilon):
                 return
         logger.warning("EM reached max_epochs=%d before it converged.", max_epochs)

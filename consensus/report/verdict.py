@@ -7,6 +7,7 @@ from enum import IntEnum
 import numpy as np
 from scipy.special import bdtr
 
+from consensus.diagnostics.design import TAKEN_OVER
 from consensus.diagnostics.sampler import ANCHOR
 from consensus.result import Fit
 
@@ -94,6 +95,10 @@ def _design(fit: Fit) -> Iterator[Finding]:
             )
         elif note.startswith("Worse than chance"):
             yield Finding(Level.RESERVED, "Some raters do worse than guessing.", note)
+        elif note.startswith(TAKEN_OVER) and fit.model.name != "one-coin":
+            yield Finding(
+                Level.DOUBTFUL, "Some labels do not mean what they say.", note
+            )
         elif note.endswith(ANCHOR):
             yield Finding(
                 Level.DOUBTFUL,
@@ -118,7 +123,7 @@ def _misfit(fit: Fit) -> Iterator[Finding]:
         advice.append("Take the ranges for class shares and raters as too narrow.")
     advice.append(
         "The labels' probabilities allow for shared mistakes."
-        if fit.dependence.share
+        if fit.dependence.share >= 0.5
         else "The labels may be less sure than they claim: check a sample."
     )
     yield Finding(Level.RESERVED, what, " ".join(advice))
