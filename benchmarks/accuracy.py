@@ -4,7 +4,7 @@ Then the four constants of the allowance for dependence are tuned again without 
 set in turn, and that set is scored with them.
 """
 
-from dataclasses import replace
+from dataclasses import asdict, astuple, replace
 
 import numpy as np
 import pandas as pd
@@ -46,7 +46,7 @@ def tune(rescorers):
         return np.mean([result["log loss"] + 3 * result["Brier"] for result in results])
 
     return minimize(
-        loss, [1, 0.5, 1, 1], bounds=[(0.01, 50), (0, 1), (0.01, 50), (0, 10)]
+        loss, [1, 0.5, 1, 1], bounds=[(0.01, 50), (0, 1), (0.01, 50), (0, 30)]
     ).x
 
 
@@ -78,14 +78,14 @@ def main():
         }
         rescorers[name] = rescorer(fit, unadjusted, truth)
 
-    constants = {"in use": TUNED}
+    constants = {"in use": astuple(TUNED)}
     for name, rescore in rescorers.items():
         constants[name] = tune([r for r in rescorers.values() if r is not rescore])
         results["consensus, each set left out", name] = rescore(constants[name])
     results = pd.DataFrame(results).T.sort_index(level=0, sort_remaining=False)
     show(results.loc["consensus"].join(pd.DataFrame.from_dict(runs, orient="index")))
     show(results.groupby(level=0).mean())
-    show(pd.DataFrame(constants, index=Constants._fields).T, 2)
+    show(pd.DataFrame(constants, index=list(asdict(TUNED))).T, 2)
 
 
 if __name__ == "__main__":

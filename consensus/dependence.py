@@ -8,7 +8,6 @@ and a vote weighted by skill. docs/probabilities.md has the reasoning.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,19 +18,21 @@ from consensus.posterior import Posterior
 from consensus.ratings import UNKNOWN
 
 
-class Constants(NamedTuple):
+@dataclass(frozen=True)
+class Constants:
     """Tuned on public data; benchmarks/accuracy.py checks them on sets left out."""
 
-    unseen: float = 4.0  # true over measured correlation: the classes absorb the rest
-    vote_share: float = 2 / 3
-    smoothing: float = 10.0  # votes spread over the classes, per unit of error rate
-    sharpening: float = 3.0  # added to the vote's power, per unit of error rate
+    unseen: float = 3.0  # true over measured correlation: the classes absorb the rest
+    vote_share: float = 0.75
+    smoothing: float = 8.0  # votes spread over the classes, per unit of error rate
+    sharpening: float = 8.0  # scales what noisy raters add to the vote's power
 
 
 TUNED = Constants()
 SLIGHT = 0.01  # a measured correlation that hardly matters
 # Where the ratings leave it open, we assume this correlation, with the largest share
-# that would raise the log loss by no more than the premium if there were none.
+# that would raise the log loss by no more than the premium if there were none. The
+# premium rises, up to threefold, as the ratings hint at one.
 ASSUMED, PREMIUM = 0.2, 0.02
 ASSUMED_SHARES = (0.0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
 
@@ -53,6 +54,8 @@ class Dependence:
         The correlation between two ratings being right, given the item's class.
     mean_skill : float
         The skill that is worth one vote.
+    constants : Constants
+        Kept with the fit, so that a saved one predicts alike in later versions.
     """
 
     basis: str = "ignored"
@@ -60,6 +63,7 @@ class Dependence:
     correlation: float = 0.0
     measured: float = 0.0
     mean_skill: float = 1.0
+    constants: Constants = TUNED
 
     @classmethod
     def estimate(
@@ -69,12 +73,13 @@ class Dependence:
         mean = posterior.mean_point(patterns.shape)
         mean_skill = float(np.average(_skills(mean), weights=patterns.workload))
         measured, noise = error_correlation(patterns, posterior)
-        share = float(np.clip((measured - 2 * noise) / (noise + SLIGHT), 0, 1))
+        share = float(np.clip((measured - 2.5 * noise) / (noise / 2 + SLIGHT), 0, 1))
         is_open = measured + 2 * noise > 2 * SLIGHT or cannot_show(patterns)
         if is_open and share < ASSUMED_SHARES[-1] and patterns.sizes.max() > 1:
             opinions = Opinions.of(patterns, exact, mean, mean_skill)
             weights = patterns.copies * (patterns.gold == UNKNOWN)
-            if (insured := opinions.affordable_share(weights)) >= share:
+            premium = PREMIUM * np.clip(1 + measured / noise, 1, 3)
+            if (insured := opinions.affordable_share(weights, premium)) >= share:
                 return cls("assumed", insured, ASSUMED, measured, mean_skill)
         correlation = float(np.clip(TUNED.unseen * measured, 0, 1))
         return cls("measured", share, correlation, measured, mean_skill)
@@ -85,7 +90,8 @@ class Dependence:
             return exact
         opinions = Opinions.of(patterns, exact, mean, self.mean_skill)
         known = (patterns.gold != UNKNOWN)[:, None]
-        return np.where(known, exact, opinions.blend(self.share, self.correlation))
+        blended = opinions.blend(self.share, self.correlation, self.constants)
+        return np.where(known, exact, blended)
 
     def __str__(self) -> str:
         if self.basis == "ignored":
@@ -146,12 +152,14 @@ class Opinions:
         scores = self.log_prevalence + self.evidence / discount
         discounted = normalised(np.exp(scores - scores.max(1, keepdims=True)))
         # Noisy raters scatter their votes, so a lead among them says more.
-        smoothed = self.votes + tuned.smoothing * self.error_rate / self.votes.shape[1]
-        vote = normalised(smoothed ** (1 + tuned.sharpening * self.error_rate))
+        classes = self.votes.shape[1]
+        shares = normalised(self.votes + tuned.smoothing * self.error_rate / classes)
+        power = 1 + tuned.sharpening * self.error_rate**2 * np.log(classes)
+        vote = normalised(shares**power)
         cautious = discounted + tuned.vote_share * (vote - discounted)
         return self.exact + share * (self.sizes > 0) * (cautious - self.exact)
 
-    def affordable_share(self, weights: np.ndarray) -> float:
+    def affordable_share(self, weights: np.ndarray, premium: float) -> float:
         """Return the largest assumed share that costs little if the model is right."""
         shift = self.blend(1, ASSUMED) - self.exact
         mass = weights[:, None] * self.exact
@@ -161,7 +169,7 @@ class Opinions:
                 for share in ASSUMED_SHARES
             ]
         )
-        return ASSUMED_SHARES[np.sum(losses[1:] < (1 + PREMIUM) * losses[0])]
+        return ASSUMED_SHARES[np.sum(losses[1:] < (1 + premium) * losses[0])]
 
 
 def _skills(mean: Point) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from consensus.dependence import Dependence
+from consensus.dependence import Constants, Dependence
 from consensus.diagnostics.verdict import Diagnostics
 from consensus.errors import InputError
 from consensus.models import MODELS
@@ -113,6 +113,7 @@ def _rebuild(record: dict[str, Any], arrays: dict[str, np.ndarray]) -> Fit:
 
     kind = type(MODELS[record["model"]["name"]])
     names = {name: pd.Index(record["names"][name]) for name in _NAMES}
+    constants = Constants(**record["dependence"].pop("constants"))
     return Fit(
         ratings=Ratings.from_codes(**within("ratings"), **names, notes=record["notes"]),
         item_probabilities=arrays["probabilities"],
@@ -128,7 +129,7 @@ def _rebuild(record: dict[str, Any], arrays: dict[str, np.ndarray]) -> Fit:
             *map(within, _DICTS),
         ),
         diagnostics=Diagnostics(**record["diagnostics"]),
-        dependence=Dependence(**record["dependence"]),
+        dependence=Dependence(**record["dependence"], constants=constants),
         held_out=arrays.get("held_out"),
     )
 

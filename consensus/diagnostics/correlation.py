@@ -33,7 +33,9 @@ def error_correlation(patterns: Patterns, posterior: Posterior) -> tuple[float, 
         return 0.0, 1.0
     correlation = patterns.copies @ covariances / scale
     residuals = covariances - correlation * scales
-    return float(correlation), float(np.sqrt(patterns.copies @ residuals**2) / scale)
+    noise = np.sqrt(patterns.copies @ residuals**2) / scale
+    # One item, or items all alike, would claim to have no error.
+    return float(correlation), float(max(noise, patterns.copies.sum() ** -2.0))
 
 
 def cannot_show(patterns: Patterns) -> bool:
