@@ -73,7 +73,9 @@ class Dependence:
         mean = posterior.mean_point(patterns.shape)
         mean_skill = float(np.average(_skills(mean), weights=patterns.workload))
         measured, noise = error_correlation(patterns, posterior)
-        share = float(np.clip((measured - 2.5 * noise) / (noise / 2 + SLIGHT), 0, 1))
+        # Squared, so that a bare excess, which chance often gives, counts for little.
+        excess = (measured - 2.5 * noise) / (noise / 2 + SLIGHT)
+        share = float(np.clip(excess, 0, 1) ** 2)
         is_open = measured + 2 * noise > 2 * SLIGHT or cannot_show(patterns)
         if is_open and share < ASSUMED_SHARES[-1] and patterns.sizes.max() > 1:
             opinions = Opinions.of(patterns, exact, mean, mean_skill)

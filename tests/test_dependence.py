@@ -27,7 +27,7 @@ def test_allowance_cures_overconfidence(herd, adjusted):
         (f.labels["probability"] - (f.labels["label"] == truth)).mean()
         for f in (plain, adjusted)
     ]
-    assert abs(gaps[1]) < gaps[0] / 2
+    assert -gaps[0] < gaps[1] < 0.01  # no longer too sure, nor as far off the other way
     losses = [exact.log_loss(f.probabilities, truth) for f in (plain, adjusted)]
     assert losses[1] < 0.7 * losses[0]
     assert np.array_equal(plain.posterior.draws, adjusted.posterior.draws)
