@@ -91,3 +91,13 @@ def test_pattern_counts_fit_as_their_items_do():
     np.testing.assert_allclose(a.posterior.mean, b.posterior.mean)
     assert a.dependence.measured == pytest.approx(b.dependence.measured)
     assert a.raters["ratings"].equals(b.raters["ratings"])
+
+
+def test_vanishing_counts_give_no_nan():
+    """Without a prior, the rows of raters seen once or twice fall toward underflow."""
+    made = consensus.simulate(
+        4000, 10_000, 2, ratings_per_item=5, accuracy=0.75, seed=1
+    )
+    fit = consensus.fit(made.ratings, method="mle", max_iter=60, tol=0, seed=1)
+    assert np.isfinite(fit.posterior.mean).all()
+    assert (np.diff(fit.posterior.statistics["objective"]) > -1e-6).all()

@@ -120,7 +120,8 @@ def _shares(
         for n in range(first, first + size):
             flat[n] = counts.flat[n] + pseudo.flat[n]
             total += flat[n]
-        if not total:
+        if total < 1e-290:  # too small to have a reciprocal
+            total = 0.0
             for n in range(first, first + size):
                 flat[n] = otherwise.flat[n]
                 total += flat[n]
