@@ -49,5 +49,4 @@ def test_notebooks_are_stored_with_outputs_and_run(path, monkeypatch):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)
     monkeypatch.delenv("MPLBACKEND")
-    place = {"metadata": {"path": path.parent}}
-    nbclient.execute(notebook, timeout=900, resources=place)
+    nbclient.execute(notebook, timeout=900, cwd=str(path.parent))
