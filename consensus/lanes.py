@@ -8,8 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
+
+# Callers leave out the first argument, which numba's own annotation does not show.
+intrinsic: Callable[[Callable], Callable[..., Any]] = extending.intrinsic
 
 LANES = 4
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
