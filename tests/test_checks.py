@@ -111,7 +111,7 @@ def test_refuses_what_cannot_be_compared(anesthesia_fit, clean):
     with pytest.raises(consensus.InputError, match="different ratings"):
         consensus.compare(anesthesia_fit, consensus.fit(clean.ratings, **QUICK))
     with pytest.raises(consensus.InputError, match="point estimate"):
-        consensus.compare(clean.ratings, method="map")
+        consensus.compare(clean.ratings, method="map", seed=1)
 
 
 def test_rating_the_chosen_items_beats_rating_at_random():
@@ -142,4 +142,4 @@ def test_gold_items_need_no_rating(clean):
     known = replace(
         clean.ratings, gold=np.where(np.arange(100) < 95, 0, -1).astype(np.int32)
     )
-    assert len(consensus.fit(known, method="map").next_to_rate(10)) == 5
+    assert len(consensus.fit(known, method="map", seed=1).next_to_rate(10)) == 5

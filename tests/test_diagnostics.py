@@ -150,7 +150,7 @@ def test_default_model_finds_the_right_mode_every_time():
 )
 def test_two_raters_need_something_more(design, unidentified):
     ratings = consensus.simulate(50, 2, 2, seed=1, **design).ratings
-    notes = consensus.fit(ratings, method="map").diagnostics.notes
+    notes = consensus.fit(ratings, method="map", seed=1).diagnostics.notes
     assert any("cannot identify" in note for note in notes) == unidentified
 
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::consensus.FitWarning")
 
 
 def test_reaches_dawid_and_skenes_published_prevalences():
-    fit = consensus.fit(consensus.datasets.anesthesia(), method="mle")
+    fit = consensus.fit(consensus.datasets.anesthesia(), method="mle", seed=1)
     assert list(fit.prevalence["mean"].round(2)) == [0.40, 0.42, 0.11, 0.07]
     assert list(fit.prevalence) == ["mean"]
     assert "lower" not in fit.raters
@@ -45,7 +45,7 @@ def test_accuracies_on_gold_are_beta_modes(name):
     ratings, truth = made.ratings, made.ratings.gold[made.ratings.item]
     rows = (ratings.rater == 0) & ((truth == 1) | (name == "one-coin"))
     expected = ((ratings.rating == truth)[rows].sum() + 3) / (rows.sum() + 4)
-    fit = consensus.fit(ratings, name, method="map")
+    fit = consensus.fit(ratings, name, method="map", seed=1)
     assert fit.mean.confusion[0, 1, 1] == pytest.approx(expected)
 
 

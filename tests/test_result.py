@@ -46,7 +46,7 @@ def test_labels_stand_beside_the_vote(fit):
 
 def test_a_tie_goes_to_the_first_class_and_is_flagged():
     table = [["a", "b"], ["b", "a"], ["a", "a"], ["b", "b"]]
-    labels = consensus.fit(table, "one-coin", method="map").labels
+    labels = consensus.fit(table, "one-coin", method="map", seed=1).labels
     assert list(labels["tied"]) == [True, True, False, False]
     assert list(labels["label"]) == ["a", "a", "a", "b"]
 
@@ -103,8 +103,8 @@ def test_ordinal_prior_favours_near_misses():
     ratings = consensus.read([[1, 2, 3, 4, 5]])
     row = consensus.DawidSkene("ordinal").priors(ratings).confusion[0, 1]
     assert row[1] > row[0] == row[2] > row[3] > row[4]
-    words = consensus.fit([["low", "mid", "high"]], "ordinal", method="map")
-    assert "order: 'high', 'low', 'mid'" in words.diagnostics.notes[0]
+    words = consensus.fit([["low", "mid", "high"]], "ordinal", method="map", seed=1)
+    assert "order: 'high', 'low', 'mid'" in " ".join(words.diagnostics.notes)
 
 
 def test_printing_a_model_shows_its_priors():
@@ -117,7 +117,7 @@ def test_printing_a_model_shows_its_priors():
 
 
 def test_displays_keep_names_as_text():
-    fit = consensus.fit([["<b>", "<b>", "<i>"], ["<i>"] * 3], method="map")
+    fit = consensus.fit([["<b>", "<b>", "<i>"], ["<i>"] * 3], method="map", seed=1)
     for shown in (fit, fit.ratings, fit.predict(fit.ratings)):
         assert "&lt;b&gt;" in shown._repr_html_()
         assert "<b>" not in shown._repr_html_()

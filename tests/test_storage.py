@@ -62,7 +62,7 @@ def test_predict_repeats_the_allowance_for_dependence(herd):
 
 
 def test_new_items_and_unseen_raters(awkward):
-    fit = consensus.fit(awkward, "dawid-skene", method="map")
+    fit = consensus.fit(awkward, "dawid-skene", method="map", seed=1)
     predicted = fit.predict(
         long(("x", "b", "YES"), ("x", "new", "yes"), ("y", "new", "yes"))
     )
@@ -89,7 +89,7 @@ def test_a_population_model_expects_newcomers_to_be_like_the_rest():
 
 
 def test_unseen_ratings_and_groups_are_refused(awkward):
-    fit = consensus.fit(awkward, method="map")
+    fit = consensus.fit(awkward, method="map", seed=1)
     with pytest.raises(consensus.InputError, match="not seen the rating 'maybe'"):
         fit.predict(long((1, "a", "maybe"), (1, "b", "no")))
     with pytest.raises(consensus.InputError, match="not seen the group 'east'"):
