@@ -21,7 +21,7 @@ from .readers import read as read
 from .workflow.agreement import agreement as agreement
 from .workflow.comparison import compare as compare
 from .workflow.fit import Fit as Fit
-from .workflow.fit import load as load
 from .workflow.fitting import fit as fit
+from .workflow.loading import load as load
 from .workflow.numeric import fit_normal as fit_normal
 from .workflow.simulation import simulate as simulate

@@ -18,7 +18,11 @@ from consensus.errors import InputError, ToolchainError
 
 COMMANDS = {
     "fit": "find the labels, their probabilities and each rater's accuracy",
+    "fit-each": "do that for each question of a file, or for each tag",
+    "fit-normal": "find true values from ratings that are numbers",
     "predict": "label new items with a saved fit",
+    "update": "refit a saved fit with new ratings, and say what changed",
+    "plan": "say what more gold items or ratings would buy",
     "compare": "rank models by how well they predict left-out items",
     "convert": "print the ratings as they were read",
     "simulate": "make ratings whose truth is known",

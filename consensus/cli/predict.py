@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
     from pathlib import Path
 
     from consensus.results.storage import FILE_NAME
-    from consensus.workflow.fit import load
+    from consensus.workflow.loading import load
 
     if (Path(args.out).expanduser() / FILE_NAME).exists():
         raise InputError(

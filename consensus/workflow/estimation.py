@@ -38,19 +38,26 @@ class Estimate(NamedTuple):
     diagnostics: Diagnostics
 
 
-def estimate(model: BoundModel, settings: Settings, cores: int) -> Estimate:
-    """Fit a model by the method of the settings, from their seed."""
+def estimate(
+    model: BoundModel, settings: Settings, cores: int, guess: np.ndarray | None = None
+) -> Estimate:
+    """Fit a model by the method of the settings, from their seed.
+
+    A `guess` at the class probabilities, by pattern, is a warm start.
+    """
     name, method = model.model.name, settings.method
     log.info("Fitting the %s model by %s, seed %d.", name, method, settings.seed)
-    return run(model, settings, cores)
+    return run(model, settings, cores, guess)
 
 
-def run(model: BoundModel, settings: Settings, cores: int) -> Estimate:
+def run(
+    model: BoundModel, settings: Settings, cores: int, guess: np.ndarray | None = None
+) -> Estimate:
     """Do as `estimate`, without announcing it."""
     rng = generator(settings.seed)
     if kind := sampler_for(settings.method):
-        return _sample(kind, model, settings, cores, rng)
-    return _optimise(model, settings, rng)
+        return _sample(kind, model, settings, cores, rng, guess)
+    return _optimise(model, settings, rng, guess)
 
 
 def warn_if_failed(diagnostics: Diagnostics) -> None:
@@ -61,7 +68,12 @@ def warn_if_failed(diagnostics: Diagnostics) -> None:
 
 
 def _sample(
-    kind: type[Sampler], model: Any, settings: Settings, cores: int, rng: Generator
+    kind: type[Sampler],
+    model: Any,
+    settings: Settings,
+    cores: int,
+    rng: Generator,
+    guess: np.ndarray | None,
 ) -> Estimate:
     """Run the chains; move those in a wrong labeling; go on if they are too short."""
     length = kind.default_length(model)
@@ -70,7 +82,10 @@ def _sample(
     enough = settings.draws or min(length.enough, MOST_DRAWS // settings.chains)
     kind.check_length(model, draws)
     first = [
-        kind.first_start(model, settings.init, rng) for _ in range(settings.chains)
+        kind.first_start(model, settings.init, rng)
+        if guess is None
+        else model.start_from(guess, rng)
+        for _ in range(settings.chains)
     ]
     sampler = kind(model, first, warmup=warmup, cores=cores, rng=rng)
     moves: list[Finding] = []
@@ -124,7 +139,9 @@ def _draws_needed(checks: Diagnostics, draws: int, enough: int) -> int:
     return max(min(wanted, enough), 2 * draws)
 
 
-def _optimise(model: Any, settings: Settings, rng: Generator) -> Estimate:
+def _optimise(
+    model: Any, settings: Settings, rng: Generator, guess: np.ndarray | None
+) -> Estimate:
     """Run EM, and again from the labeling with most mass if it ended in another."""
     use_prior = settings.method == "map"
 
@@ -138,8 +155,8 @@ def _optimise(model: Any, settings: Settings, rng: Generator) -> Estimate:
         posterior = Posterior.of_optimum(model, optimum.point, optimum.objective)
         return optimum, posterior, model.score(select(optimum.point, None)).estimates
 
-    start = model.vote
-    if settings.init != "data":
+    start = model.vote if guess is None else guess
+    if guess is None and settings.init != "data":
         start = model.score(select(model.start(settings.init, rng), None)).estimates
     optimum, posterior, probabilities = climb(start)
 

@@ -49,23 +49,3 @@ class Fit(Result):
 
     def _repr_html_(self) -> str:
         return summary.html(self)
-
-
-def load(path: str | os.PathLike) -> Fit:
-    """Read a fit that `Fit.save` or ``consensus fit`` wrote. No Stan is needed.
-
-    Parameters
-    ----------
-    path : path
-        The file, or the folder of results that holds it.
-
-    Returns
-    -------
-    Fit
-
-    Raises
-    ------
-    InputError
-        If the file is missing, damaged, no saved fit, or from a newer version.
-    """
-    return storage.load(path, Fit)

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from consensus import models
 from consensus.engines.choice import choose_method
 from consensus.engines.settings import Settings, cores_to_use, seed_or_new
@@ -10,6 +12,7 @@ from consensus.errors import InputError
 from consensus.models.base.model import Model
 from consensus.models.base.regression import with_regression
 from consensus.preparation.steps import Preparation
+from consensus.ratings import Ratings
 from consensus.readers import read
 from consensus.recalibration.evidence import without_gold
 from consensus.workflow.conclusion import conclude
@@ -101,7 +104,19 @@ def fit(
         tol=tol,
     )
     cores, chosen = cores_to_use(cores), models.resolve(model)
-    data = read(ratings, **reading)
+    result = fit_ratings(read(ratings, **reading), chosen, settings, cores)
+    warn_if_failed(result.diagnostics)
+    return result
+
+
+def fit_ratings(
+    data: Ratings,
+    chosen: Model,
+    settings: Settings,
+    cores: int,
+    guess: np.ndarray | None = None,
+) -> Fit:
+    """Fit ratings that have been read; `guess` is a warm start, by (item, class)."""
     recalibrates = settings.dependence == "estimate"
     if recalibrates and isinstance(chosen, models.StanProgram):
         raise InputError("Dependence cannot be estimated for a Stan program.")
@@ -118,10 +133,10 @@ def fit(
             f"The {chosen.name} model allows for dependence itself. Leave out the "
             "dependence option."
         )
-    settings = replace(settings, method=choose_method(bound, method))
-
-    result = conclude(
-        data, bound, estimate(bound, settings, cores), settings, preparation
-    )
-    warn_if_failed(result.diagnostics)
-    return result
+    settings = replace(settings, method=choose_method(bound, settings.method))
+    if guess is not None:
+        guess = bound.patterns.with_gold(
+            guess[np.unique(bound.of_item, return_index=True)[1]]
+        )
+    found = estimate(bound, settings, cores, guess)
+    return conclude(data, bound, found, settings, preparation)
