@@ -36,6 +36,10 @@ _OPTIONS: Table = {
         "metavar": "COLUMN",
         "help": "the column that sorts items into groups, each with its own prevalence",
     },
+    "text": {
+        "metavar": "COLUMN",
+        "help": "the column that holds each item's text or link, to show beside it",
+    },
     "covariates": {
         "metavar": "A,B,...|FILE",
         "help": "facts about items that may tell their class: columns, or a file",

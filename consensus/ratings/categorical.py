@@ -39,7 +39,7 @@ class Ratings(Design):
         A row for each item, in order. Each column is of numbers, or categorical.
     predictions : ndarray or None
         A classifier's probabilities, by (item, class); NaN where it gave none.
-    group, counts, numbered_raters, notes
+    group, counts, text, numbered_raters, notes
         As in `Design`.
     """
 

@@ -34,6 +34,8 @@ class Design:
     counts : ndarray of int64
         For each item, how many identical items it stands for: 1, except in a
         table of pattern counts.
+    text : Index of str, or None
+        For each item, its text or link; "" where it has none.
     numbered_raters : bool
         Whether the raters have no names but the numbers of their columns.
     notes : tuple of str
@@ -49,6 +51,7 @@ class Design:
     group: np.ndarray
     groups: pd.Index
     counts: np.ndarray
+    text: pd.Index | None = None
     numbered_raters: bool = False
     notes: tuple[str, ...] = ()
 
@@ -68,6 +71,7 @@ class Design:
         group: np.ndarray | None = None,
         groups: Any = (),
         counts: np.ndarray | None = None,
+        text: Any = None,
         numbered_raters: bool = False,
         notes: Any = (),
     ) -> dict[str, Any]:
@@ -81,6 +85,7 @@ class Design:
             "group": np.full(len(items), 0 if group is None else group, np.int32),
             "groups": pd.Index(groups, name="group"),
             "counts": np.full(len(items), 1 if counts is None else counts, np.int64),
+            "text": None if text is None else pd.Index(text, dtype=str, name="text"),
             "numbered_raters": numbered_raters,
             "notes": tuple(notes),
         }
@@ -186,7 +191,8 @@ class Design:
 
     def _of_items(self, chosen: np.ndarray) -> dict[str, Any]:
         """Return the fields that say what is known of some items."""
-        return {"gold": self.gold[chosen], "group": self.group[chosen]}
+        text = None if self.text is None else self.text[chosen]
+        return {"gold": self.gold[chosen], "group": self.group[chosen], "text": text}
 
     def _answers(self) -> Any:
         """Return the ratings as the user wrote them."""

@@ -53,7 +53,8 @@ def check(answers: Answers, options: Options) -> None:
         ruled = options.settled & set(ABSTENTIONS)  # Rules do not agree, as raters do.
         if unsaid and guessed and not ruled and options.item is schema.count is None:
             _raters_in_rows(answers)
-            _long_table(table)
+            if schema.text is None:
+                _long_table(table)
         if guessed or options.raters:
             _odd_answers(answers, uses, options)
 

@@ -1,4 +1,4 @@
-"""Facts about items, beside their ratings: the truth, and the group."""
+"""Facts about items, beside their ratings: the truth, the group and the text."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -29,6 +29,17 @@ def with_groups(ratings: AnyRatings, facts: Facts) -> AnyRatings:
     """Give each item its group, with the groups in natural order."""
     group = cells_by_item(ratings.items, facts, "group")
     return replace(ratings, group=group.codes, groups=group.values.rename("group"))
+
+
+def with_text(ratings: AnyRatings, facts: Facts) -> AnyRatings:
+    """Give each item the first text in its rows."""
+    table, column, item = facts
+    cells = table.encoded(column)
+    rows = np.flatnonzero((item != MISSING) & (cells.codes != MISSING))[::-1]
+    codes = np.full(len(ratings.items), MISSING)
+    codes[item[rows]] = cells.codes[rows]
+    text = cells.values.astype(str).insert(len(cells.values), "")[codes]
+    return replace(ratings, text=text.rename("text"))
 
 
 def cells_by_item(items: pd.Index, facts: Facts, noun: str) -> Column:

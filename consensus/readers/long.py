@@ -77,16 +77,17 @@ def _rater(table: Table, roles: dict, known: Format) -> int | None:
 def _item(table: Table, roles: dict, by_part: bool) -> int | None:
     free = table.free(roles.values())
     found = table.candidates(ITEM, roles.values())
-    if not by_part and len(free) > 1 and len(table.frame) > 1:
+    text = [roles["text"]] if "text" in roles else []
+    if not by_part and len(free + text) > 1 and len(table.frame) > 1:
         # An id that differs in every row numbers the ratings, not the items.
         serial = [i for i in free if table.words[i] == "id" and not table.repeats(i)]
         found = table.candidates(ITEM, [*roles.values(), *serial])
-    elif by_part and not found:
+    elif by_part and not (found or text):
         if len(free) + ("rating" in roles) == 1:
             return None  # Nothing but answers, so the row's number is the item.
         found = [i for i in free if not table.repeats(i, roles["rater"])]
         found = [i for i in found if not is_notes(table.names[i])] or found
-    return table.only(found, ITEM, roles.values())
+    return table.only(found or text, ITEM, roles.values())
 
 
 def _answer(table: Table, roles: dict, options: Options, known: Format) -> int:

@@ -73,7 +73,8 @@ def unpack(table: Table, options: Options) -> tuple[Table, Options]:
     if options.raters or options.layout not in (None, "long", "votes"):
         return table, options
     sample = table.frame.set_axis(table.names, axis=1).head(_SAMPLE)
-    raters = table.matching(options.rater) or table.candidates(RATER, ())
+    text = [i for i in table.matching(options.text) if table.names[i] == options.text]
+    raters = table.matching(options.rater) or table.candidates(RATER, text)
     sizes = [len(entries(c, table.names[i])) for i in raters for c in sample.iloc[:, i]]
     rated = max(sizes, default=2) < 2  # Whether each row has one rater.
     # An object for each item, such as {"ann": "cat"}, is a wide table already.
@@ -81,6 +82,7 @@ def unpack(table: Table, options: Options) -> tuple[Table, Options]:
     keyed = {n: n.removeprefix(prefix) for n in table.names if n.startswith(prefix)}
     if len(keyed) > 1 and not rated:
         return table, replace(options, rating=None, raters=keyed)
+    sample = sample.drop(columns=sample.columns[text])
     paths = _paths(sample, (), [] if table.part else [options.rating, options.rater])
     if rated:  # Then a plain list holds several labels.
         paths = {name: () if at == (name,) else at for name, at in paths.items()}
@@ -174,5 +176,5 @@ def _with_roles(table: Table, options: Options, numbers: list[int]) -> Options:
         items = []
     items = [i for i in items if i in keys] or items
     ids = [i for i in keys if "id" in tokens(table.names[i])]
-    found = items or ids or keys or [owner]
+    found = items or ids or [i for i in keys if i not in said] or keys or [owner]
     return replace(options, item=options.item or table.names[table.only(found, ITEM)])

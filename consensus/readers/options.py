@@ -33,6 +33,7 @@ class Options:
     raters: Iterable | Mapping | None = None
     gold_column: Hashable = None
     group: Hashable = None
+    text: Hashable = None
     covariate_columns: Any = None
     classes: Iterable | None = None
     missing: Any = None
@@ -58,7 +59,8 @@ class Options:
     def columns(self) -> list[str]:
         """The names of all the columns that the user mentioned."""
         single = self.item, self.rater, self.rating, self.gold_column, self.group
-        named = [*single, *as_list(self.raters), *as_list(self.covariate_columns)]
+        several = *as_list(self.raters), *as_list(self.covariate_columns)
+        named = *single, self.text, *several
         return [str(name) for name in named if name is not None]
 
     @property
@@ -96,6 +98,8 @@ class Options:
                 found[role] = column
         for name in as_list(self.covariate_columns):
             found[f"covariate {name}"] = table.find(name, "--covariates")
+        if self.text is not None:  # It may name the items, too.
+            found["text"] = table.find(self.text, "--text")
         return found
 
     def all_columns_answer(self, table: Table) -> bool:

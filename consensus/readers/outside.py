@@ -103,13 +103,14 @@ def _with_unrated(ratings: Ratings, names: pd.Index) -> Ratings:
             f"{listed(names, 3)} have predictions but no ratings, and so no group or "
             "covariates: give them rows with empty ratings, or leave them out"
         )
-    more = len(names)
+    more, text = len(names), ratings.text
     return replace(
         ratings,
         items=ratings.items.append(names).rename("item"),
         gold=np.pad(ratings.gold, (0, more), constant_values=UNKNOWN),
         group=np.pad(ratings.group, (0, more)),
         counts=np.pad(ratings.counts, (0, more), constant_values=1),
+        text=None if text is None else text.append(pd.Index([""] * more, name="text")),
     )
 
 

@@ -14,7 +14,7 @@ from consensus.errors import InputError
 from consensus.ratings import UNKNOWN, Measurements, Ratings
 from consensus.readers import labels, outside
 from consensus.readers.columns import Column
-from consensus.readers.facts import with_gold, with_gold_from, with_groups
+from consensus.readers.facts import with_gold, with_gold_from, with_groups, with_text
 from consensus.readers.inference import find_ratings
 from consensus.readers.labels import categorise
 from consensus.readers.options import Options, as_list
@@ -36,6 +36,7 @@ def read(
     raters: Iterable | Mapping | None = None,
     gold_column: Hashable = None,
     group: Hashable = None,
+    text: Hashable = None,
     covariates: Any = None,
     predictions: str | os.PathLike | pd.DataFrame | None = None,
     classes: Iterable | None = None,
@@ -69,6 +70,8 @@ def read(
         from columns to raters, or ``"a_retest=a"``, makes two columns one rater.
     gold_column, group : column names, optional
         The columns that hold an item's known class, and its group.
+    text : column name, optional
+        The column that holds an item's text or link, for `Ratings.text`.
     covariates : DataFrame, path or list of column names, optional
         Numeric or categorical facts about items, which may tell their class.
     predictions : DataFrame or path, optional
@@ -155,6 +158,8 @@ def _read(
         schema, of_row = answers.schema, answers.item_of_row.codes
         if schema.group is not None:
             ratings = with_groups(ratings, (schema.table, schema.group, of_row))
+        if schema.text is not None:
+            ratings = with_text(ratings, (schema.table, schema.text, of_row))
         if schema.gold is not None:
             ratings = with_gold(ratings, (schema.table, schema.gold, of_row), options)
         if options.covariate_columns:

@@ -25,6 +25,7 @@ class Schema:
     count: int | None = None  # How many items a row stands for.
     gold: int | None = None
     group: int | None = None
+    text: int | None = None
     record: int | None = None  # The row's own id, and its date.
     time: int | None = None
     unusable: dict[str, np.ndarray] = field(default_factory=dict)  # Rows, by reason.
@@ -42,7 +43,7 @@ class Schema:
         rows = "rater" if self.layout == "transposed" else "item"
         parts = [] if table.headed else ["no header"]
         parts += [f"{rows}s by row"] if columns[rows] is None else []
-        for role in ("item", "rater", "rating", "count", "gold", "group"):
+        for role in ("item", "rater", "rating", "count", "gold", "group", "text"):
             if (column := columns[role]) is not None:
                 parts.append(f"{role} {table.title(column)}")
         if heads:

@@ -19,6 +19,7 @@ from consensus.readers.vocabulary import COUNTS, ITEM, RESPONDENT, TOTALS, plain
 from consensus.wording import listed, quoted
 
 _FOOTER_ROWS = 10
+_BY_ITEM = ("item", "gold_column", "group", "text")  # Options for rows that are items.
 _TITLES = {
     "wide": "a wide table",
     "counts": "pattern counts",
@@ -31,7 +32,7 @@ def schema(table: Table, options: Options, known: Format, layout: str) -> Schema
     """Find the column that names the rows, and take the others for answers."""
     title = known.title if known.layout else _TITLES[layout]
     key = "rater" if layout == "transposed" else "item"
-    foreign = ("item", "gold_column", "group") if key == "rater" else ("rater",)
+    foreign = _BY_ITEM if key == "rater" else ("rater",)
     options.refuse(title, "rating", "question", *foreign)
     table = _without_totals(table)
     roles = options.roles(table)
@@ -43,6 +44,9 @@ def schema(table: Table, options: Options, known: Format, layout: str) -> Schema
     answers, table = _named(table, options.raters, set(roles.values()))
     if key not in roles:
         roles[key] = _id_column(table, options, {*roles.values(), *answers}, layout)
+    if roles[key] is None and (text := roles.get("text")) is not None:
+        is_id = text in table.candidates(ITEM, ()) and not table.repeats(text)
+        roles[key] = text if is_id else None
     if not answers:
         free = table.free([*roles.values(), *table.like(known.own)])
         free = [i for i in free if i or not vocabulary.is_unnamed(table.names[0])]
@@ -62,7 +66,7 @@ def schema(table: Table, options: Options, known: Format, layout: str) -> Schema
 def crosstab(table: Table, options: Options) -> Schema:
     """Lay out two raters' cross-table as pattern counts."""
     title = "a cross-table"
-    options.refuse(title, "item", "rater", "rating", "raters", "gold_column", "group")
+    options.refuse(title, "rater", "rating", "raters", *_BY_ITEM)
     frame = table.frame.replace("", None).dropna(how="all")
     if table.headed and (table.from_file or not set(frame.index) & set(frame)):
         # A rater's name may stand alone in a column before the classes.

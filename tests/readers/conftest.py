@@ -18,7 +18,7 @@ def saved(tmp_path):
 @pytest.fixture
 def read(saved):
     """Read text as a file."""
-    return lambda text, **options: consensus.read(saved(text), **options)
+    return lambda text, /, **options: consensus.read(saved(text), **options)
 
 
 @pytest.fixture

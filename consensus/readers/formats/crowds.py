@@ -1,8 +1,9 @@
 """Crowds: CrowdFlower (later Figure Eight and Appen), Toloka and Zooniverse."""
 
 from consensus.readers.formats.declaration import TRUE, Format, Unpacked, by_inputs
-from consensus.readers.nested import entries
+from consensus.readers.nested import entries, flat
 from consensus.readers.options import Options
+from consensus.readers.spelling import literal
 from consensus.readers.table import Table
 
 
@@ -24,7 +25,16 @@ def _tasks(table: Table, options: Options) -> Unpacked:
     """Give each task a column. Its key means something only within its workflow."""
     workflows = table.cells(table.find("workflow_id", "--layout zooniverse"))
     lists = map(entries, table.cells(table.find("annotations", "--layout zooniverse")))
+    for column in table.like("subject_data") if options.text is not None else ():
+        table = table.beside(map(_subject, table.cells(column)))
     return table.beside(map(_values, workflows, lists)), options
+
+
+def _subject(cell: object) -> dict:
+    """Return the fields of a subject, which are keyed by its id."""
+    subjects = literal(cell) if isinstance(cell, str) else cell
+    fields = next(iter(subjects.values()), None) if isinstance(subjects, dict) else None
+    return flat(fields, "subject_data.") if isinstance(fields, dict) else {}
 
 
 def _values(workflow: str, annotations: object) -> dict:
@@ -72,6 +82,7 @@ ZOONIVERSE = Format(
     item=("subject_ids",),
     rater=("user_name",),
     answers=".+:.+",
+    own=r"subject_data\..*",
     truth="gold_standard",
     record="classification_id",
     time="created_at",
