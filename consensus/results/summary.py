@@ -23,22 +23,32 @@ _number = "{:.3f}".format
 
 def text(fit: Result) -> str:
     """Return the summary as plain text."""
-    parts = (
+    return as_text(_parts(fit))
+
+
+def as_text(parts: list[str | pd.DataFrame]) -> str:
+    """Set paragraphs and tables for a terminal."""
+    texts = (
         part
         if isinstance(part, str)
         else part.to_string(float_format=_number, max_rows=ROWS)
-        for part in _parts(fit)
+        for part in parts
     )
-    return printable("\n\n".join(parts))
+    return printable("\n\n".join(texts))
 
 
 def html(fit: Result) -> str:
     """Return the summary as HTML, with the user's names escaped."""
+    return as_html(_parts(fit))
+
+
+def as_html(parts: list[str | pd.DataFrame]) -> str:
+    """Set paragraphs and tables for a notebook."""
     return "\n".join(
         f'<p style="white-space: pre-wrap">{escape(part)}</p>'
         if isinstance(part, str)
         else part.to_html(float_format=_number, max_rows=ROWS)
-        for part in _parts(fit)
+        for part in parts
     )
 
 
