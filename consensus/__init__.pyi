@@ -20,6 +20,8 @@ from .ratings import Ratings as Ratings
 from .readers import read as read
 from .workflow.agreement import agreement as agreement
 from .workflow.comparison import compare as compare
+from .workflow.each import Fits as Fits
+from .workflow.each import fit_each as fit_each
 from .workflow.fit import Fit as Fit
 from .workflow.fitting import fit as fit
 from .workflow.loading import load as load

@@ -8,16 +8,16 @@ from typing import Any
 from consensus.cli.options import Table, add_options, given
 
 
-def _names(text: str) -> list[str]:
+def names(text: str) -> list[str]:
     """Split at commas; as in a CSV file, double quotes protect one."""
     return [name.strip() for name in next(csv.reader([text], skipinitialspace=True))]
 
 
 def _classes(text: str) -> list[str] | list[int]:
-    names = _names(text)
-    if all(re.fullmatch(r"0|-?[1-9][0-9]*", name) for name in names):
-        return [int(name) for name in names]
-    return names
+    found = names(text)
+    if all(re.fullmatch(r"0|-?[1-9][0-9]*", name) for name in found):
+        return [int(name) for name in found]
+    return found
 
 
 _OPTIONS: Table = {
@@ -27,7 +27,7 @@ _OPTIONS: Table = {
     "rating": {"metavar": "COLUMN", "help": "the column that holds the rating"},
     "raters": {
         "metavar": "A,B,...",
-        "type": _names,
+        "type": names,
         "help": "a wide table's columns of answers; 'reader_*' matches several, "
         "and a_retest=a gives a column to rater a",
     },
@@ -59,7 +59,7 @@ _OPTIONS: Table = {
     },
     "missing": {
         "metavar": "A,B,...",
-        "type": _names,
+        "type": names,
         "action": "extend",
         "help": "answers that mean no rating, such as NA,-99",
     },
@@ -71,6 +71,16 @@ _OPTIONS: Table = {
         "(default: told from the file)",
     },
     "question": {"metavar": "NAME", "help": "the question to read, of several"},
+    "multilabel": {
+        "metavar": "SEP",
+        "type": lambda text: text.replace("\\n", "\n").replace("\\t", "\t"),
+        "help": "what parts the tags in an answer, such as ';'",
+    },
+    "tag": {"metavar": "NAME", "help": "the tag to read, as yes or no"},
+    "empty": {
+        "choices": ["none", "missing"],
+        "help": "whether an empty answer among tags means no tags, or no rating",
+    },
     "sheet": {
         "metavar": "A,B,...",
         "help": "the sheet to read, or several that are one rater each",
@@ -92,8 +102,8 @@ _OPTIONS: Table = {
 }
 
 
-def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add FILE, and the options that say how to read it."""
+def add_reading_arguments(parser: argparse.ArgumentParser, **changed: dict) -> None:
+    """Add FILE, and the options that say how to read it; some may be `changed`."""
     parser.add_argument(
         "file",
         metavar="FILE",
@@ -102,7 +112,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         "or a file for each rater, or their folder",
     )
     group = parser.add_argument_group("reading")
-    add_options(group, _OPTIONS)
+    add_options(group, _OPTIONS | changed)
     # By itself argparse takes -99 for a value, but -1,0,1 for an unknown option.
     parser._negative_number_matcher = re.compile(r"-\.?\d|-,")
 

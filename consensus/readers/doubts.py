@@ -8,11 +8,17 @@ import pandas as pd
 
 from consensus.errors import InputError
 from consensus.readers import vocabulary
-from consensus.readers.labels import MOST_SPELLINGS
+from consensus.readers.labels import MOST_SPELLINGS, other_commands
 from consensus.readers.options import PYANNO_MISSING, Options
 from consensus.readers.parsing import Answers
 from consensus.readers.schema import Schema
-from consensus.readers.spelling import ABSTENTIONS, NOT_AVAILABLE, folded, number
+from consensus.readers.spelling import (
+    ABSTENTIONS,
+    NOT_AVAILABLE,
+    folded,
+    number,
+    tags_in,
+)
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import COUNTS, ITEM, RATER, TOTALS, is_notes, tokens
 from consensus.wording import listed, quoted
@@ -44,9 +50,13 @@ def check(answers: Answers, options: Options) -> None:
     if guessed and schema.layout == "votes":
         _odd_count(schema)
     if few and schema.layout != "votes":
-        keys = np.array([folded(value) for value in answers.rating.values], object)
+        keys = pd.Series(answers.rating.values, dtype=object)
+        if options.multilabel:  # Raters share their tags, if not their sets of them.
+            keys = keys.map(lambda value: tags_in(value, options.multilabel)).explode()
+        keys = keys.dropna().map(folded).astype(object)
         uses = pd.DataFrame({"column": answers.column, "code": answers.rating.codes})
-        uses = uses.drop_duplicates().assign(answer=lambda uses: keys[uses["code"]])
+        uses = uses.drop_duplicates().join(keys.rename("answer"), "code", "inner")
+        uses = uses.sort_index(kind="stable").reset_index(drop=True)
         uses = uses.drop_duplicates(["column", "answer"])  # What each column holds.
         uses = uses[~uses["answer"].isin(NOT_AVAILABLE)]
         _abstentions(answers, uses, options)
@@ -222,6 +232,7 @@ def _odd_answers(answers: Answers, uses: pd.DataFrame, options: Options) -> None
             telling = wordy or is_notes(table.names[column])
         if own > 5 or (own == distinct and telling):
             advice = "leave it out of --raters" if options.raters else _NAME_THEM
+            advice += other_commands(answers.rating.values)
             raise InputError(f"{answers.example(code)}, unlike any other: {advice}")
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from consensus.errors import InputError
 from consensus.ratings import Design, Ratings, positions
-from consensus.readers import files, header, labels
+from consensus.readers import files, header, labels, tags
 from consensus.readers.columns import MISSING, Column, identifiers
 from consensus.readers.options import Options
 from consensus.readers.sources import naming
@@ -54,9 +54,16 @@ def cells_by_item(items: pd.Index, facts: Facts, noun: str) -> Column:
     return own.selected(np.unique(own.codes)).typed(table.from_file).ordered()
 
 
-def with_gold(ratings: AnyRatings, facts: Facts, options: Options) -> AnyRatings:
-    """Add gold items, which must agree with any that the ratings have."""
+def with_gold(
+    ratings: AnyRatings, facts: Facts, options: Options, listed_rows: np.ndarray
+) -> AnyRatings:
+    """Add gold items, which must agree with any that the ratings have.
+
+    `listed_rows` marks those that are gold even if they hold no tags.
+    """
     table, column, used = *facts[:2], facts[2] != MISSING
+    if options.tag is not None:
+        table = tags.truths(*facts, listed_rows, len(ratings.items), options)
     cells, marks = table.encoded(column), set(map(folded, options.missing))
     meaning: Callable = number
     noun, expected = "gold value", "a number"
@@ -84,15 +91,19 @@ def with_gold_from(ratings: AnyRatings, source: Any, options: Options) -> tuple:
     if source is None:
         return ratings, []
     with naming(source):
-        facts, absent = _find(_open(source, ratings.items), ratings.items, options)
-        ratings = with_gold(ratings, facts, options)
+        table = open_gold(source, ratings.items)
+        facts, absent = find_gold(table, ratings.items, options)
+        ratings = with_gold(ratings, facts, options, facts[2] != MISSING)
     return ratings, [unrated(absent, "gold item")] if len(absent) else []
 
 
-def _find(table: Table, items: pd.Index, options: Options) -> tuple[Facts, pd.Index]:
+def find_gold(
+    table: Table, items: pd.Index, options: Options
+) -> tuple[Facts, pd.Index]:
+    """Match a table of gold to the items; also return its items that are not those."""
     if table.frame.empty:
         table = Table(pd.DataFrame({"truth": []}), from_file=False)
-    item, truth = _columns(table, options)
+    item, truth = gold_columns(table, options)
     index = identifiers(table.frame.index, from_file=False)
     named = index if item is None else table.encoded(item)
     given = table.encoded(truth).codes != MISSING
@@ -108,7 +119,10 @@ def _find(table: Table, items: pd.Index, options: Options) -> tuple[Facts, pd.In
     return (table, truth, found), absent
 
 
-def _open(source: Any, items: pd.Index) -> Table:
+def open_gold(source: Any, items: pd.Index) -> Table:
+    """Return gold as a table."""
+    if isinstance(source, Table):
+        return source
     if isinstance(source, Mapping | pd.Series):
         source = pd.Series(source, dtype=object).to_frame("truth")
     if isinstance(source, pd.DataFrame):
@@ -124,7 +138,7 @@ def _open(source: Any, items: pd.Index) -> Table:
     return header.gold_header(table, items)
 
 
-def _columns(table: Table, options: Options) -> tuple[int | None, int]:
+def gold_columns(table: Table, options: Options) -> tuple[int | None, int]:
     """Find the item's column (None for the index) and the truth's."""
     if len(table.names) == 1:
         if table.from_file and table.headed:

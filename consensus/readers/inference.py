@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from consensus.errors import InputError
 from consensus.ratings import ANONYMOUS
-from consensus.readers import doubts, formats, long, sources, wide
+from consensus.readers import doubts, formats, long, questions, sources, tags, wide
+from consensus.readers.formats.declaration import Format
 from consensus.readers.options import Options
 from consensus.readers.parsing import Answers, parse
+from consensus.readers.schema import Schema
 from consensus.readers.sifting import sift
 from consensus.readers.spelling import folded
 from consensus.readers.table import Table
@@ -16,10 +17,14 @@ from consensus.readers.vocabulary import COUNTS, ITEM, RATER, RATING
 def find_ratings(source: Any, options: Options) -> Answers:
     """Open a source, and take its ratings unless another reading is as plausible."""
     table = sources.open_table(source, options)
-    if table.frame.empty:
-        raise InputError("the table is empty: it holds no ratings")
     known = formats.recognise(table, options)
     table, options = known.unpack(table, options)
+    return sift(find_answers(find_schema(table, options, known), options), options)
+
+
+def find_schema(table: Table, options: Options, known: Format) -> Schema:
+    """Say what each column of a flat table does, for one question."""
+    table, options = questions.chosen(table, options, known.question)
     match layout := known.shape or _layout(table, options):
         case "long":
             schema = long.schema(table, options, known)
@@ -27,9 +32,14 @@ def find_ratings(source: Any, options: Options) -> Answers:
             schema = wide.crosstab(table, options)
         case _:
             schema = wide.schema(table, options, known, layout)
-    answers = parse(schema)
+    return questions.checked(schema, options, known.question)
+
+
+def find_answers(schema: Schema, options: Options) -> Answers:
+    """Take all the answers, if the schema leaves no doubt."""
+    answers = parse(tags.with_blanks(schema, options) if options.multilabel else schema)
     doubts.check(answers, options)
-    return sift(answers, options)
+    return answers
 
 
 def _layout(table: Table, options: Options) -> str:

@@ -12,13 +12,24 @@ import pandas as pd
 from consensus.errors import InputError
 from consensus.readers.columns import MISSING, Column, as_text
 from consensus.readers.parsing import Answers
-from consensus.readers.spelling import NOT_AVAILABLE, choices, folded, literal, number
+from consensus.readers.questions import FIT_EACH
+from consensus.readers.spelling import (
+    NOT_AVAILABLE,
+    choices,
+    folded,
+    literal,
+    number,
+    tags_in,
+)
 from consensus.readers.vocabulary import is_notes
 from consensus.wording import listed, quoted
 
 MOST_CATEGORIES = 200
 MOST_CONFUSION_ENTRIES = 20_000_000
 MOST_SPELLINGS = 20 * MOST_CATEGORIES
+_LONGEST_SCALE = 21  # As from 0 to 20. More numbers than that look like measurements.
+_IF_TAGS = f"; if they are tags, give --multilabel to {FIT_EACH}"
+IF_NUMBERS = "if they are measurements, use consensus fit-normal (fit_normal in Python)"
 
 
 class Names:
@@ -82,12 +93,12 @@ def single(
             continue
         first, *others = choices(literal(value)) or [None]
         names[position] = None if first is None else as_text(first).strip() or None
-        if others or (first == value and joined and _joins(value, alone, declared)):
+        if others or (first == value and joined and joins(value, alone, declared)):
             advice = "if these are several raters' answers, name them with --rating"
             advice = advice if others else "if this is one class, list it in --classes"
             for cell in np.flatnonzero((column.codes == position) & used):
                 problem = f"holds several labels, {quoted(value)}, but a rating is one"
-                raise InputError(f"{place(cell)} {problem}: {advice}")
+                raise InputError(f"{place(cell)} {problem}: {advice}{_IF_TAGS}")
     return column if names == values else column.renamed(pd.Index(names, dtype=object))
 
 
@@ -144,6 +155,23 @@ def categorise(
     return rating, pd.Index(declared) if declared else categories, notes
 
 
+def other_commands(values: pd.Index) -> str:
+    """Point to the command for answers that look like measurements, or like tags."""
+    sample = values[:MOST_CATEGORIES].tolist()
+    if are_measurements(sample):
+        return f"; {IF_NUMBERS}"
+    alone = set(map(folded, sample))
+    several = (joins(str(v), alone, []) or len(tags_in(v, None)) > 1 for v in sample)
+    return _IF_TAGS * any(several)
+
+
+def are_measurements(values: list) -> bool:
+    """Whether distinct answers are numbers, more or finer than a rating scale's."""
+    numbers = [found for found in map(number, values) if found is not None]
+    fine = len(numbers) > _LONGEST_SCALE or any(2 * found % 1 for found in numbers)
+    return fine and len(numbers) * 2 > len(values)
+
+
 def refuse_too_many(answers: Answers, distinct: int, most: int) -> None:
     """Refuse more distinct answers than could be classes."""
     if distinct > most:
@@ -151,6 +179,7 @@ def refuse_too_many(answers: Answers, distinct: int, most: int) -> None:
             f"there are {distinct:,} different answers, but at most {MOST_CATEGORIES} "
             f"classes; {answers.example(answers.rating.codes.max())}: if those are "
             "free text, ids or measurements, name the ratings with --rating or --raters"
+            f"{other_commands(answers.rating.values)}"
         )
 
 
@@ -173,7 +202,7 @@ def check_categories(
         raise InputError(
             f"{answers.example(first)}, which occurs only once and looks like free "
             "text: name the ratings with --rating or --raters, or list the classes "
-            "with --classes"
+            f"with --classes{other_commands(rating.values)}"
         )
     check_size(len(answers.rater.values), len(classes), len(rating.values))
 
@@ -190,7 +219,7 @@ def _refuse_codes(groups: list[list[str]]) -> None:
             )
 
 
-def _joins(value: str, alone: set, declared: list) -> bool:
+def joins(value: str, alone: set, declared: list) -> bool:
     """Whether a value joins answers, as "cat;dog" does, or "cat, dog" beside "cat"."""
     parts = [part for part in re.split(r"[;|,#/+&\n]", value) if part.strip()]
     if len(parts) < 2 or re.fullmatch(r"-?\d+,0+", value):

@@ -6,12 +6,13 @@ import numpy as np
 
 from consensus.errors import InputError
 from consensus.ratings import ANONYMOUS
+from consensus.readers import labels, questions
 from consensus.readers.formats.declaration import TRUE, Format, choose
 from consensus.readers.options import Options
 from consensus.readers.schema import Schema
 from consensus.readers.table import SHEET, Table
 from consensus.readers.vocabulary import ITEM, RATER, RATING, is_derived, is_notes
-from consensus.wording import listed, quoted
+from consensus.wording import listed
 
 _OR_SHEET = ", or choose among the sheets with --sheet"
 _IF_WIDE = (
@@ -33,14 +34,16 @@ def schema(table: Table, options: Options, known: Format) -> Schema:
     by_part = table.part is not None and roles["rater"] == table.part
     if "rating" not in roles and not known.answers:
         found = table.candidates(RATING, roles.values())
-        if found or not by_part:
-            roles["rating"] = table.only(found, RATING, roles.values(), _IF_WIDE)
+        if len(found) != 1 and options.question is not None:
+            roles["rating"] = table.find(options.question, "--question")
+        elif found or not by_part:
+            roles["rating"] = _only_rating(table, found, roles, _IF_WIDE)
     if "item" not in roles:
         roles["item"] = _item(table, roles, by_part)
     if "rating" not in roles:
         roles["rating"] = _answer(table, roles, options, known)
-    else:
-        table = _one_question(table, roles, options.question, known)
+    elif options.question and roles["rating"] not in table.matching(options.question):
+        raise questions.unknown(table, options.question)
     if by_part:
         _check_parts(table, roles)
     if table.names == ["item", "rater", "rating", "count"] and options.layout is None:
@@ -62,7 +65,8 @@ def schema(table: Table, options: Options, known: Format) -> Schema:
             roles.setdefault("gold", len(table.names))
             gold = table.cells(rating).where(true).array
             table = table.assign({"<ground truth>": gold})
-    roles |= {"unusable": unusable, "joined": known.joined, "repeats": known.repeats}
+    roles |= {"unusable": unusable, "joined": known.joined}
+    roles |= {"repeats": known.repeats, "empty": known.empty}
     return Schema.of(table, known.title, "long", {rating: table.names[rating]}, **roles)
 
 
@@ -94,35 +98,32 @@ def _answer(table: Table, roles: dict, options: Options, known: Format) -> int:
     """Find the one column that answers a question, where any name is possible."""
     free = set(table.free([*roles.values(), *table.like(known.own)]))
     asked = [i for i in table.like(known.answers or ".*") if i in free]
-    asked = [i for i in asked if len(table.encoded(i).values)]
+    asked = filled = [i for i in asked if len(table.encoded(i).values)]
     if options.question is None and known.answers in ("", ".*"):
         # What the raters were shown is the same in all of an item's rows.
         item = roles["item"]
         asked = [i for i in asked if item is None or table.varies(i, item)] or asked
     if not known.answers and options.question is None:
         asked = [i for i in asked if not is_notes(table.names[i])]
-        return table.only(asked, RATING, hint=_OR_SHEET * (SHEET in table.names))
-    return table.names.index(choose([table.names[i] for i in asked], options))
+        return _only_rating(table, asked, roles, _OR_SHEET * (SHEET in table.names))
+    passed = [table.names[i] for i in filled if i not in asked]
+    return table.names.index(choose([table.names[i] for i in asked], options, passed))
 
 
-def _one_question(table: Table, roles: dict, wanted: object, known: Format) -> Table:
-    for column in sorted(set(table.like(known.question)) - set(roles.values())):
-        asked = table.encoded(column)
-        names = list(asked.values.astype(str))
-        if wanted is not None and str(wanted) in names:
-            return table.take(asked.codes == names.index(str(wanted)))
-        several = roles["item"] is not None and table.varies(column, roles["item"])
-        if len(names) > 1 and several:
-            raise InputError(
-                f"column {table.title(column)} holds the questions "
-                f"{listed(names, 20, whole=True)}: choose one with --question"
-            )
-    if wanted is not None and roles["rating"] not in table.matching(wanted):
-        raise InputError(
-            f"--question names {quoted(wanted)}, but no 'question' column holds it: "
-            "if it is a column itself, name it with --rating"
-        )
-    return table
+def _only_rating(table: Table, found: list[int], roles: dict, hint: str) -> int:
+    """Return the one column of ratings, or say which could each be a question."""
+    try:
+        return table.only(found, RATING, roles.values(), hint)
+    except InputError as error:
+        items = table.candidates(ITEM, roles.values())
+        item = roles.get("item", next(filter(table.repeats, items), None))
+        free = table.free([*roles.values(), item])
+        asked, passed = questions.in_columns(table, free, item, roles["rater"])
+        advice = f"; if each column is a question, use {questions.FIT_EACH}"
+        if len(asked) == 1:
+            advice = labels.other_commands(table.encoded(asked[0]).values)
+        names = ([table.names[i] for i in columns] for columns in (asked, passed))
+        raise questions.SeveralQuestions(f"{error}{advice}", *names) from None
 
 
 def _check_parts(table: Table, roles: dict) -> None:

@@ -13,9 +13,18 @@ from consensus.errors import InputError
 from consensus.ratings import ANONYMOUS
 from consensus.readers.doubts import refuse_votes
 from consensus.readers.options import Options
+from consensus.readers.questions import FIT_EACH, SeveralQuestions
 from consensus.readers.spelling import literal, number
 from consensus.readers.table import Table
-from consensus.readers.vocabulary import ITEM, QUESTION, RATER, RATING, singular, tokens
+from consensus.readers.vocabulary import (
+    ITEM,
+    QUESTION,
+    RATER,
+    RATING,
+    is_bookkeeping,
+    singular,
+    tokens,
+)
 
 MOST_LEVELS = 100
 TOO_DEEP = f"the records are nested more than {MOST_LEVELS} levels deep"
@@ -83,11 +92,13 @@ def unpack(table: Table, options: Options) -> tuple[Table, Options]:
     if len(keyed) > 1 and not rated:
         return table, replace(options, rating=None, raters=keyed)
     sample = sample.drop(columns=sample.columns[text])
-    paths = _paths(sample, (), [] if table.part else [options.rating, options.rater])
+    asked = [options.rater] if options.multilabel else [options.rating, options.rater]
+    paths = _paths(sample, (), [] if table.part else asked)
     if rated:  # Then a plain list holds several labels.
         paths = {name: () if at == (name,) else at for name, at in paths.items()}
-    if (rating := _rating(paths, options, rated)) is None:
+    if not (found := _ratings(paths, options, rated)):
         return table, options
+    rating = found[0]
     if paths[rating] == (rating,):
         column = table.cells(table.names.index(rating))
         lists = (dict(enumerate(entries(cell, rating))) for cell in column)
@@ -105,8 +116,15 @@ def unpack(table: Table, options: Options) -> tuple[Table, Options]:
         beside = [n for n in beside if singular(n) in _BESIDE or n == options.rater]
         table = spread(table, name, *beside)
     numbers = [table.names.index(f"{name}#") for name in paths[rating]]
-    options = replace(options, rating=rating, layout="long")
-    return table, _with_roles(table, options, numbers)
+    options = replace(options, rating=None if found[1:] else rating, layout="long")
+    options = _with_roles(table, options, numbers, rating)
+    if len(found) == 1:
+        return table, options
+    # The fields are columns now, to choose among; a verdict outside the lists is none.
+    outer = set(table.free(options.mentioned(table)))
+    outer = {i for i in outer if table.names[i] not in table.inner}
+    verdicts = [i for i in outer if table.words[i] in RATING.names]
+    return table.without(verdicts), options
 
 
 def _paths(fields: pd.DataFrame, above: tuple[str, ...], asked: list) -> Paths:
@@ -127,8 +145,8 @@ def _paths(fields: pd.DataFrame, above: tuple[str, ...], asked: list) -> Paths:
     return paths
 
 
-def _rating(paths: Paths, options: Options, rated: bool) -> str | None:
-    """Choose the field of ratings, unless it lies in no list."""
+def _ratings(paths: Paths, options: Options, rated: bool) -> list[str]:
+    """Choose the field of ratings in a list, or all that could be in one's records."""
     fields = Table.of_names(sorted(paths, key=lambda name: not paths[name]))
     inner = [i for i, name in enumerate(fields.names) if paths[name]]
     inner = [i for i in inner if fields.words[i] not in _BESIDE]
@@ -138,11 +156,23 @@ def _rating(paths: Paths, options: Options, rated: bool) -> str | None:
     found = fields.candidates(RATING, fields.free(among or inner)) or among
     found = found or [i for i in inner if tokens(fields.names[i]) & RATING.names]
     if not inner or (outside and not among) or (rated and not found):
-        return None
-    return fields.names[fields.only(found, RATING)]
+        return []
+    try:
+        return [fields.names[fields.only(found, RATING)]]
+    except InputError as error:
+        names = [fields.names[i] for i in inner if not is_bookkeeping(fields.names[i])]
+        names = [n for n in names if not Table.of_names([n]).matching(options.rater)]
+        if among or options.question is not None:
+            raise
+        if len(names) > 1 and len({paths[name] for name in names}) == 1:
+            return names
+        advice = f"; if each is a question, use {FIT_EACH}" * (len(names) > 1)
+        raise SeveralQuestions(f"{error}{advice}", names) from None
 
 
-def _with_roles(table: Table, options: Options, numbers: list[int]) -> Options:
+def _with_roles(
+    table: Table, options: Options, numbers: list[int], rating: str
+) -> Options:
     """Name the rater and the item, if each innermost list holds one item's ratings."""
     record, owner = numbers[0], numbers[-1]
     said = options.mentioned(table)
@@ -162,7 +192,7 @@ def _with_roles(table: Table, options: Options, numbers: list[int]) -> Options:
             )
         options = replace(options, rater=ANONYMOUS)
     keys = [i for i in table.free([*inside, *numbers]) if not table.varies(owner, i)]
-    rated = table.encoded(table.names.index(str(options.rating))).codes >= 0
+    rated = table.encoded(table.names.index(rating)).codes >= 0
     keys = [i for i in keys if (table.encoded(i).codes[rated] >= 0).all()]
     items = [i for i in items if i not in inside]
     if not set(table.like(QUESTION)) - set(items) and items and not {*items} & {*keys}:

@@ -38,7 +38,10 @@ class Options:
     classes: Iterable | None = None
     missing: Any = None
     layout: str | None = None
-    question: str | None = None
+    question: Any = None
+    multilabel: str | bool | None = None
+    tag: Hashable = None
+    empty: str | None = None
     sheet: str | Iterable[str] | None = None
     repeats: str | None = None
     keep_rejected: bool = False
@@ -48,6 +51,8 @@ class Options:
     def __post_init__(self) -> None:
         self.check("repeats", ("all", "first", "last"))
         self.check("ground_truth", ("gold", "rating"))
+        self.check("empty", ("none", "missing"))
+        self.multilabel = self.multilabel or None
         # These are consulted more than once, and may have come as iterators.
         self.classes = None if self.classes is None else as_list(self.classes)
         if self.raters is not None and not isinstance(self.raters, Mapping):

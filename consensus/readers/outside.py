@@ -1,6 +1,7 @@
 """Evidence about items from outside the ratings: covariates, and a classifier's."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from consensus.ratings import UNKNOWN, Ratings, positions
 from consensus.readers import files, header, labels
 from consensus.readers.columns import MISSING, Column, as_text, identifiers
 from consensus.readers.facts import cells_by_item
-from consensus.readers.options import Options
+from consensus.readers.options import Options, as_list
+from consensus.readers.sources import naming
 from consensus.readers.spelling import NOT_AVAILABLE, folded, number
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import ITEM
@@ -28,6 +30,23 @@ def is_table(source: Any) -> bool:
     if isinstance(source, str):
         return Path(source).is_file()
     return isinstance(source, pd.DataFrame | pd.Series | os.PathLike)
+
+
+def evidence(covariates: Any, predictions: Any, options: Options) -> Callable:
+    """Return what adds these sources to ratings. Names of columns go to `options`."""
+    if covariates is not None and not is_table(covariates):
+        options.covariate_columns, covariates = as_list(covariates), None
+
+    def with_evidence(ratings: Ratings) -> Ratings:
+        if predictions is not None:
+            with naming(predictions):
+                ratings = with_predictions(ratings, predictions, options)
+        if covariates is not None:
+            with naming(covariates):
+                ratings = with_covariates_from(ratings, covariates, options)
+        return ratings
+
+    return with_evidence
 
 
 def with_covariates(
@@ -62,14 +81,14 @@ def with_covariates(
 
 def with_covariates_from(ratings: Ratings, source: Any, options: Options) -> Ratings:
     """Add every column of a table by item."""
-    table, names, columns = _by_item(source, options, "covariates")
+    table, names, columns = by_item(source, options, "covariates")
     item = np.append(_found(names.values, ratings, "covariates"), MISSING)[names.codes]
     return with_covariates(ratings, table, columns, item)
 
 
 def with_predictions(ratings: Ratings, source: Any, options: Options) -> Ratings:
     """Add a classifier's probabilities, and any items that only it has seen."""
-    table, names, columns = _by_item(source, options, "predictions")
+    table, names, columns = by_item(source, options, "predictions")
     classes = labels.Names(ratings.classes)
     heads = [table.names[column] for column in columns]
     found = classes.codes(heads)
@@ -114,7 +133,7 @@ def _with_unrated(ratings: Ratings, names: pd.Index) -> Ratings:
     )
 
 
-def _by_item(
+def by_item(
     source: Any, options: Options, noun: str
 ) -> tuple[Table, Column, list[int]]:
     """Open a table; return it, each row's item, and its other columns."""

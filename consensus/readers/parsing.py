@@ -34,6 +34,11 @@ class Answers:
     left_out: Sequence[str] = ()
     notes: Sequence[str] = ()
 
+    def take(self, chosen: np.ndarray) -> "Answers":
+        """Select answers by position or mask."""
+        named = {n: getattr(self, n).take(chosen) for n in ("item", "rater", "rating")}
+        return replace(self, **named, row=self.row[chosen], column=self.column[chosen])
+
     def place(self, answer: Position) -> str:
         """Say where an answer is."""
         return self.schema.table.place(self.row[answer], self.column[answer])

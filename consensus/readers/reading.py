@@ -12,13 +12,14 @@ from numpy.typing import ArrayLike
 
 from consensus.errors import InputError
 from consensus.ratings import UNKNOWN, Measurements, Ratings
-from consensus.readers import labels, outside
+from consensus.readers import labels, outside, tags
 from consensus.readers.columns import Column
 from consensus.readers.facts import with_gold, with_gold_from, with_groups, with_text
 from consensus.readers.inference import find_ratings
 from consensus.readers.labels import categorise
 from consensus.readers.options import Options, as_list
 from consensus.readers.parsing import Answers
+from consensus.readers.questions import OR_ALL
 from consensus.readers.sources import naming
 from consensus.readers.spelling import number
 from consensus.wording import listed, quoted
@@ -44,6 +45,9 @@ def read(
     missing: Any = None,
     layout: str | None = None,
     question: str | None = None,
+    multilabel: str | bool | None = None,
+    tag: Hashable = None,
+    empty: str | None = None,
     sheet: str | Iterable[str] | None = None,
     repeats: str | None = None,
     keep_rejected: bool = False,
@@ -89,6 +93,11 @@ def read(
         or a platform, such as "mturk".
     question, sheet : str, optional
         Which to read, where the file holds several. Several sheets are one rater each.
+    multilabel, tag : str, optional
+        What parts the tags of an answer (True for lists), and which tag to read, as
+        "yes" or "no". `consensus.fit_each` fits every question or tag.
+    empty : {"none", "missing"}, optional
+        Whether an empty answer among tags means that none applies, or no rating.
     repeats : {"all", "first", "last"}, optional
         Which of a rater's ratings of one item to keep: all, but Zooniverse's first.
     keep_rejected : bool
@@ -114,18 +123,12 @@ def read(
     options = Options(**{k: v for k, v in locals().items() if hasattr(Options, k)})
     if classes is not None:
         labels.check_declared(as_list(options.classes))
-    if covariates is not None and not outside.is_table(covariates):
-        options.covariate_columns, covariates = as_list(covariates), None
-
-    def with_outside(ratings: Ratings) -> Ratings:
-        if predictions is not None:
-            with naming(predictions):
-                ratings = outside.with_predictions(ratings, predictions, options)
-        if covariates is not None:
-            with naming(covariates):
-                ratings = outside.with_covariates_from(ratings, covariates, options)
-        return ratings
-
+    if tag is not None:
+        options.multilabel = multilabel or True
+        options.classes = options.classes or tags.CLASSES
+    elif multilabel:
+        raise InputError(f"choose a tag with --tag{OR_ALL}")
+    with_outside = outside.evidence(covariates, predictions, options)
     reader: Any = _amended if isinstance(source, Ratings) else _read
     ratings = reader(source, gold, options, with_outside)
     return ratings if positive is None else _with_positive(ratings, positive)
@@ -154,35 +157,53 @@ def _read(
 ) -> Any:
     with naming(source):
         answers = find_ratings(source, options)
-        ratings: Any = (_numeric if options.numeric else _categorical)(answers, options)
-        schema, of_row = answers.schema, answers.item_of_row.codes
-        if schema.group is not None:
-            ratings = with_groups(ratings, (schema.table, schema.group, of_row))
-        if schema.text is not None:
-            ratings = with_text(ratings, (schema.table, schema.text, of_row))
-        if schema.gold is not None:
-            ratings = with_gold(ratings, (schema.table, schema.gold, of_row), options)
-        if options.covariate_columns:
-            names = options.covariate_columns
-            columns = [schema.table.find(name, "--covariates") for name in names]
-            ratings = outside.with_covariates(ratings, schema.table, columns, of_row)
+        if options.tag is not None:
+            answers = tags.Tagged.of(answers, options, []).about(options.tag)
+        ratings: Any = (_numeric if options.numeric else categorical)(answers, options)
+        ratings = with_columns(ratings, answers, options)
     ratings, unrated = with_gold_from(with_outside(ratings), gold, options)
-    classes = "" if options.numeric else f" ({listed(ratings.classes)})"
-    summary = f"Read {ratings!r}{classes} from {schema}"
+    ratings = with_notes(ratings, answers, unrated)
+    log.info("%s", " ".join(ratings.notes))
+    return ratings
+
+
+def with_columns(ratings: Any, answers: Answers, options: Options) -> Any:
+    """Add what the table's other columns say of the items."""
+    schema, of_row = answers.schema, answers.item_of_row.codes
+    if schema.group is not None:
+        ratings = with_groups(ratings, (schema.table, schema.group, of_row))
+    if schema.text is not None:
+        ratings = with_text(ratings, (schema.table, schema.text, of_row))
+    if schema.gold is not None:
+        marked = schema.unusable.get("taken as gold", np.zeros(len(of_row), bool))
+        facts = schema.table, schema.gold, of_row
+        ratings = with_gold(ratings, facts, options, marked)
+    if options.covariate_columns:
+        names = options.covariate_columns
+        columns = [schema.table.find(name, "--covariates") for name in names]
+        ratings = outside.with_covariates(ratings, schema.table, columns, of_row)
+    return ratings
+
+
+def with_notes(ratings: Any, answers: Answers, unrated: list[str]) -> Any:
+    """Put first in the notes what was read, and what was left out."""
+    classes = f" ({listed(ratings.classes)})" if isinstance(ratings, Ratings) else ""
+    summary = f"Read {ratings!r}{classes} from {answers.schema}"
     left_out = ", ".join([*answers.left_out, *unrated])
     summary += f"; left out {left_out}." if left_out else "."
-    notes = (summary, *answers.notes, *ratings.notes)
-    log.info("%s", " ".join(notes))
-    return replace(ratings, notes=notes)
+    return replace(ratings, notes=(summary, *answers.notes, *ratings.notes))
 
 
-def _categorical(answers: Answers, options: Options) -> Ratings:
+def categorical(answers: Answers, options: Options) -> Ratings:
+    """Turn the answers that were sifted into classes."""
     table, declared = answers.schema.table, as_list(options.classes)
     labels.refuse_too_many(answers, len(answers.rating.values), labels.MOST_SPELLINGS)
     rating, classes, notes = categorise(answers.rating, declared, table.from_file)
     labels.check_categories(answers, rating, classes, declared)
     if not (table.from_file or table.headed or declared) and -1 in classes:
         notes.append("If -1 means no rating, pass missing=[-1].")
+    if not declared and labels.are_measurements(classes.tolist()):
+        notes.append(f"Read each number as a class; {labels.IF_NUMBERS}.")
     named = {"classes": classes, "categories": rating.values, "notes": notes}
     return Ratings.from_codes(rating=rating.codes, **named, **_design(answers))
 

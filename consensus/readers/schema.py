@@ -31,6 +31,7 @@ class Schema:
     unusable: dict[str, np.ndarray] = field(default_factory=dict)  # Rows, by reason.
     joined: bool = True  # Whether a cell could join labels, as "cat, dog" does.
     repeats: str = "all"
+    empty: str = ""  # What an empty cell among tags means, if the platform tells.
 
     @classmethod
     def of(cls, *args: Any, **roles: Any) -> "Schema":

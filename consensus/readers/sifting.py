@@ -9,6 +9,7 @@ from consensus.readers import labels
 from consensus.readers.columns import MISSING, Column
 from consensus.readers.options import Options, as_list
 from consensus.readers.parsing import Answers
+from consensus.readers.questions import FIT_EACH
 from consensus.readers.schema import Schema
 from consensus.readers.spelling import ABSTENTIONS, folded
 from consensus.wording import counted, listed, unrated
@@ -43,7 +44,7 @@ def sift(answers: Answers, options: Options) -> Answers:
         leave_out(reason, rows[answers.row])
     if answers.counts is not None:
         leave_out("in patterns counted 0 times", answers.counts[answers.row] == 0)
-    if not options.numeric:
+    if not (options.numeric or options.multilabel):
         known = declared + options.missing
         rating = labels.single(rating, keep, known, answers.place, schema.joined)
     leave_out("empty", rating.codes == MISSING)
@@ -66,7 +67,8 @@ def sift(answers: Answers, options: Options) -> Answers:
     elif repeats := int(np.sum(np.diff(np.sort(pairs[keep])) == 0)):
         notes.append(
             f"Kept {counted(repeats, 'repeat')} of an item by the same rater; "
-            "to keep only one, give --repeats first or --repeats last."
+            "to keep only one, give --repeats first or --repeats last. If they answer "
+            f"different questions, use {FIT_EACH}."
         )
 
     # An item on which every labelling rule abstains still needs a label.

@@ -15,6 +15,7 @@ from consensus.errors import InputError
 from consensus.readers import files, nested
 from consensus.readers.header import with_header
 from consensus.readers.options import Options
+from consensus.readers.questions import FIT_EACH
 from consensus.readers.table import FILE, SHEET, Table
 from consensus.readers.vocabulary import NAMES, RATER, plain
 from consensus.wording import listed, printable
@@ -23,10 +24,11 @@ _TABLE = re.compile(r"(?i)(?!readme).*\.([ct]sv|txt|jsonl?|parquet|gz|xls.?|ods)
 
 
 @contextmanager
-def naming(source: Any) -> Iterator[None]:
+def naming(source: Any, within: str = "") -> Iterator[None]:
     """Begin any complaint about one file or folder with its name."""
     paths = _paths(source)
     name = f"{printable(str(paths[0]))}: " if len(paths) == 1 else ""
+    name += within
     try:
         yield
     except InputError as error:
@@ -35,7 +37,7 @@ def naming(source: Any) -> Iterator[None]:
         raise InputError(f"{name}{nested.TOO_DEEP}") from None
 
 
-def open_table(source: Any, options: Options) -> Table:
+def open_table(source: Any, options: Options, every_sheet: bool = False) -> Table:
     """Return the cells under their header; several files or sheets go end to end."""
     paths, passed = _paths(source), []
     if not paths:
@@ -48,7 +50,7 @@ def open_table(source: Any, options: Options) -> Table:
         if not paths:
             raise InputError("the folder holds no tables")
     if len(paths) == 1:
-        return _one_file(paths[0], options)
+        return _one_file(paths[0], options, every_sheet)
     names = [Path(path.name.removesuffix(".gz")).stem for path in paths]
     if len(set(names)) < len(names):  # As in ann/labels.csv and bob/labels.csv.
         names = [path.resolve().parent.name for path in paths]
@@ -67,12 +69,12 @@ def _paths(source: Any) -> list[Path]:
     return list(map(Path, several)) if is_path else []
 
 
-def _one_file(path: Path, options: Options) -> Table:
+def _one_file(path: Path, options: Options, every_sheet: bool = False) -> Table:
     grids = files.load(path, options)
     sheets = {n: g if g.headed else with_header(g, options) for n, g in grids.items()}
     if len(sheets) == 1:
         return sheets.popitem()[1]
-    if options.sheet is not None:
+    if options.sheet is not None or every_sheet:
         return _stacked(sheets, SHEET, [])
     # Raters' sheets are copies of one form, which has no column for the rater.
     forms = [sheet.words for sheet in sheets.values()]
@@ -82,7 +84,8 @@ def _one_file(path: Path, options: Options) -> Table:
     if len(alike) < 2 or named or set(form) & RATER.names:
         raise InputError(
             f"the sheets {listed(sheets, 20)} each hold a table: choose one with "
-            "--sheet, or list those that each hold one rater's answers"
+            "--sheet, or list those that each hold one rater's answers; if each is a "
+            f"question, give --question sheet to {FIT_EACH}"
         )
     return _stacked(alike, SHEET, [name for name in sheets if name not in alike])
 

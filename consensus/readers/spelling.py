@@ -45,7 +45,7 @@ def folded(value: Any) -> str | float:
 
 def literal(text: str) -> Any:
     """Return the list or object that a cell spells in JSON or Python, or the text."""
-    if text.startswith(("[", "{")):
+    if text.startswith(("[", "{", "('", "()")):
         for parse in (partial(json.loads, parse_float=str), ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, MemoryError):
                 return parse(text)
@@ -54,7 +54,7 @@ def literal(text: str) -> Any:
 
 def choices(answer: Any) -> list:
     """Take the labels out of their wrapping, as in ``[{"choices": ["cat"]}]``."""
-    if isinstance(answer, list):
+    if isinstance(answer, list | tuple | set):
         return [label for part in answer for label in choices(part)]
     if not isinstance(answer, dict):
         return [answer]
@@ -62,3 +62,12 @@ def choices(answer: Any) -> list:
         return [" > ".join(map(str, choices(path))) for path in answer["taxonomy"]]
     known = [answer[key] for key in ANSWER_KEYS if key in answer]
     return choices(known or [*answer.values()])
+
+
+def tags_in(answer: Any, separator: str | bool | None) -> list[str]:
+    """Return the entries of a list, or the parts of a text; "none" has no tags."""
+    parts = choices(literal(answer) if isinstance(answer, str) else answer)
+    if parts == [answer] and isinstance(separator, str):
+        parts = str(answer).split(separator)
+    tags = [tag for part in parts if part is not None and (tag := str(part).strip())]
+    return [] if [tag.casefold() for tag in tags] in (["none"], ["set()"]) else tags

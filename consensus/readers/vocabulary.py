@@ -55,7 +55,7 @@ STIMULI = ITEM.names - {"id"} | _words("clip img jpg pair photo png q stimulu vi
 COUNTS = Role("layout", _words("n count counts freq frequency"))
 TOTALS = COUNTS.usual | _words("total totals grandtotal sum mean average")
 NAMES = ITEM.names | RATER.usual | RATING.usual | TRUTH.usual | COUNTS.usual
-QUESTION = r"(.*\.)?(question|criterion|dimension|aspect)(_id)?"
+QUESTION = r"(.*\.)?(question|criteri(on|a)|dimension|aspect|metric)(_id|_name)?"
 
 _NOTES = re.compile(
     r"(?<![a-z])(notes?|comments?|remarks?|feedback|explanation|rationale)$"
@@ -68,6 +68,10 @@ _DERIVED = TRUTH.usual | _words(
 _COVARIATES = _words(
     "age batch date fold gender group population reference sex site split status sum "
     "time timestamp total year"
+)
+_RECORDS = _words(
+    "attempt confidence created date duration id justification latency reasoning round "
+    "run seed time timestamp token trial updated url version"
 )
 
 
@@ -102,6 +106,13 @@ def is_covariate(name: str) -> bool:
     """Whether a column is named as a fact about the item is, rather than a rater."""
     redcap = bool(re.search(r"^redcap_|___|_complete$|^Complete\?$", name))
     return redcap or plain(name) in _COVARIATES or is_derived(name)
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Whether a column is named as a record of the work is, rather than an answer."""
+    last = name.rpartition(".")[2]
+    named = is_notes(name) or is_covariate(last) or is_unnamed(name) or name[-1] == "#"
+    return named or bool(tokens(last) & _RECORDS or re.fullmatch(QUESTION, name, re.I))
 
 
 def is_unnamed(name: str) -> bool:

@@ -1,5 +1,6 @@
 """The schema of a table with a column for each rater, item or class."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from consensus.errors import InputError
-from consensus.readers import vocabulary
+from consensus.readers import questions, vocabulary
 from consensus.readers.formats.declaration import Format
 from consensus.readers.options import Options, as_list
 from consensus.readers.schema import Schema
@@ -19,6 +20,7 @@ from consensus.readers.vocabulary import COUNTS, ITEM, RESPONDENT, TOTALS, plain
 from consensus.wording import listed, quoted
 
 _FOOTER_ROWS = 10
+_JOINT = r"[-_.: ]+"
 _BY_ITEM = ("item", "gold_column", "group", "text")  # Options for rows that are items.
 _TITLES = {
     "wide": "a wide table",
@@ -33,7 +35,7 @@ def schema(table: Table, options: Options, known: Format, layout: str) -> Schema
     title = known.title if known.layout else _TITLES[layout]
     key = "rater" if layout == "transposed" else "item"
     foreign = _BY_ITEM if key == "rater" else ("rater",)
-    options.refuse(title, "rating", "question", *foreign)
+    options.refuse(title, "rating", *foreign)
     table = _without_totals(table)
     roles = options.roles(table)
     for column in table.like(*known.rater):
@@ -54,6 +56,13 @@ def schema(table: Table, options: Options, known: Format, layout: str) -> Schema
         answers = {i: table.frame.columns[i] for i in free if i not in spare}
         if spare:
             table = table.noting(f"Passed over the column {table.titles(spare)}.")
+    if options.question is not None:
+        answers = _of_question(table, answers, options.question)
+    elif options.raters is None and _is_grid([table.names[i] for i in answers]):
+        table = table.noting(
+            "If the columns' names hold questions too, list those with --question, "
+            f"for {questions.FIT_EACH}."
+        )
     if not answers:
         raise InputError(f"no columns of answers among {table.titles(table.free(()))}")
     if layout == "counts" and roles[key] is not None and table.repeats(roles[key]):
@@ -86,6 +95,25 @@ def crosstab(table: Table, options: Options) -> Schema:
     patterns = pd.DataFrame([*cells.values()], places, ["rows", "columns", "count"])
     table = replace(table, frame=patterns, headed=True, row_noun="cell")
     return Schema(table, title, "wide", {0: "rows", 1: "columns"}, count=2)
+
+
+def _of_question(table: Table, answers: dict, question: object) -> dict[int, str]:
+    """Keep columns such as ann_tone or tone.ann, which stand for "ann"."""
+    name = re.escape(str(question).strip())
+    affix = re.compile(rf"(?i)^{name}{_JOINT}|{_JOINT}{name}$")
+    found = {i: affix.subn("", table.names[i], count=1) for i in answers}
+    if kept := {i: rest for i, (rest, matches) in found.items() if matches}:
+        return kept
+    raise questions.unknown(table, question)
+
+
+def _is_grid(names: list[str]) -> bool:
+    """Whether names pair each of several words with each of several others."""
+    pairs = {tuple(re.split(_JOINT, name, maxsplit=1)) for name in names}
+    if not pairs or any(len(pair) < 2 for pair in pairs):
+        return False
+    first, second = (len(set(side)) for side in zip(*pairs, strict=True))
+    return min(first, second) > 1 and first * second == len(pairs)
 
 
 def _is_spare(table: Table, column: int, layout: str) -> bool:
@@ -141,7 +169,8 @@ def _id_column(table: Table, options: Options, taken: set, layout: str) -> int |
         found = [i for i in found if len(table.encoded(i).values) > 1][:1]
     if found:
         column = table.only(found, role)
-        if table.words[column] not in role.usual and table.repeats(column):
+        asked = set(table.like(vocabulary.QUESTION))
+        if table.words[column] not in role.usual and table.repeats(column, *asked):
             raise InputError(
                 f"column {table.title(column)} repeats values, so it may not name the "
                 f"{role.option}s: name the column that does with --{role.option}"

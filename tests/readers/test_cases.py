@@ -60,8 +60,8 @@ def test_a_case_is_read_rightly_or_refused_with_an_option(convert, name):
         (
             "judge-log.json",
             [
-                "--rating gradingResult.componentResults.pass",
                 "--rater gradingResult.componentResults.assertion.provider",
+                "--rating gradingResult.componentResults.pass",
             ],
         ),
     ],

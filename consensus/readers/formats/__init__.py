@@ -1,5 +1,6 @@
 """The exports that are recognised: one `Format` a platform."""
 
+from consensus.errors import InputError
 from consensus.readers import nested
 from consensus.readers.formats.annotation import ARGILLA, PRODIGY
 from consensus.readers.formats.crowds import CROWDFLOWER, TOLOKA, ZOONIVERSE
@@ -35,6 +36,8 @@ PLAIN = Format(
 
 def recognise(table: Table, options: Options) -> Format:
     """Return the format that the user named, or whose columns the table has."""
+    if table.frame.empty:
+        raise InputError("the table is empty: it holds no ratings")
     options.check("layout", (*TABLES, *sorted({known.layout for known in FORMATS})))
     if named := [known for known in FORMATS if known.layout == options.layout]:
         return next((k for k in named if table.like(k.signature[0])), named[-1])

@@ -88,4 +88,5 @@ ZOONIVERSE = Format(
     time="created_at",
     unpack=_tasks,
     repeats="first",
+    empty="missing",  # The task is of another workflow, or was not reached.
 )

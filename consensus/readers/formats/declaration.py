@@ -1,12 +1,13 @@
 """What a platform says of its export."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from consensus.errors import InputError
 from consensus.readers.options import Options
+from consensus.readers.questions import OR_ALL, SeveralQuestions
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import ITEM, is_notes, singular
 from consensus.wording import listed, quoted
@@ -37,6 +38,7 @@ class Format:
     shape: str | None = "long"  # This and the rest are as in `Schema`.
     joined: bool = False
     repeats: str = "all"
+    empty: str = ""
 
     def marks(self, table: Table, taken: Collection, options: Options) -> dict:
         """Find the rows of unusable work, by reason."""
@@ -48,7 +50,7 @@ class Format:
         return rows
 
 
-def choose(questions: list[str], options: Options) -> str:
+def choose(questions: list[str], options: Options, passed: Sequence[str] = ()) -> str:
     """Return the only question but for comments, or the one that the user named."""
     wanted = options.question or options.rating
     found = [questions[i] for i in Table.of_names(questions).matching(wanted)]
@@ -58,9 +60,10 @@ def choose(questions: list[str], options: Options) -> str:
         return found[0]
     if not questions:
         raise InputError("nothing in it is an answer such as a choice or a number")
-    problem = f"no question is just {quoted(wanted)}" if wanted else "several questions"
-    among = listed(found or questions, 20, whole=True)
-    raise InputError(f"{problem}: choose from {among} with --question")
+    advice = f"choose from {listed(found or questions, 20, whole=True)} with --question"
+    if wanted is None:
+        raise SeveralQuestions(f"several questions: {advice}{OR_ALL}", found, passed)
+    raise InputError(f"no question is just {quoted(wanted)}: {advice}")
 
 
 def by_inputs(table: Table, options: Options, pattern: str, has_id: bool) -> Unpacked:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from consensus.errors import InputError
-from consensus.readers.formats.declaration import TRUE, Format, Unpacked, choose
+from consensus.readers.formats.declaration import TRUE, Format, Unpacked
 from consensus.readers.nested import entries
 from consensus.readers.options import Options
 from consensus.readers.spelling import ANSWER_KEYS, choices
@@ -24,12 +24,10 @@ def _unpack(table: Table, options: Options) -> Unpacked:
         answers, facts = list(map(_answers, work)), list(map(_facts, work))
     except (AttributeError, KeyError, TypeError):
         raise InputError("not Label Studio's tasks: try --layout long") from None
-    question = choose([*{name: 0 for one in answers for name in one}], options)
     table.find("id", "--layout label-studio")
     table = table.take(np.arange(len(lists)).repeat(list(map(len, lists))))
     table = table.without(table.free(table.like(r"id|data\..*"))).beside(facts)
-    table = table.beside({question: one.get(question)} for one in answers)
-    options = replace(options, rating=question, question=None)
+    table = table.beside(answers)
     if options.ground_truth or _plainly_gold(table.frame):
         return table, options
     return table.noting(
@@ -83,10 +81,13 @@ FLAT = Format(
     own="annotation_id|lead_time|(created|updated)_at|agreement|history",
     record="annotation_id",
     time="created_at",
+    empty="none",  # An annotation leaves out a question with no choice made.
 )
 TASKS = replace(
     FLAT,
     signature=(_WORK, r"data(\..*)?"),
+    answers=r"(?!data\.).+",
+    own="id|annotat(or|ion_id)|created_at|skipped|rejected|ground_truth|imported",
     unusable=(("skipped", "skipped", TRUE), ("rejected", "rejected", TRUE)),
     truth="ground_truth",
     unpack=_unpack,

@@ -1,11 +1,15 @@
 """Qualtrics's responses: a row for each rater, and a question for each item."""
 
-from consensus.readers.formats.declaration import Format, Unpacked
+import re
+from dataclasses import replace
+
+from consensus.readers.formats.declaration import Format, Unpacked, choose
 from consensus.readers.options import Options
 from consensus.readers.table import Table
 
 # The import id of free text, a timer or embedded data, rather than of a choice.
 _NO_CHOICE = r'\{"ImportId": ?"(?!(\d+_)?QID[\d_#]+").*'
+_LOOPED = re.compile(r"\d+_(Q.*)")  # A question that a loop asks of each item.
 
 
 def _below_header(table: Table, options: Options) -> Unpacked:
@@ -14,6 +18,10 @@ def _below_header(table: Table, options: Options) -> Unpacked:
     header = table.take(rows := table.says(start, r"start ?date|\{.*"))
     free = table.free([*table.like(QUALTRICS.own), *options.mentioned(table)])
     other = [i for i in free if header.says(i, _NO_CHOICE).any()]
+    looped = [_LOOPED.fullmatch(table.names[i]) for i in free if i not in other]
+    asked = list(dict.fromkeys(match[1] for match in looped if match))
+    if len(asked) > 1 and options.raters is None:
+        options = replace(options, question=choose(asked, options))
     return table.take(~rows).without(other), options
 
 

@@ -1,0 +1,101 @@
+"""`consensus fit-each`: write joint tables, one report, and each question's fit."""
+
+import argparse
+import json
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from consensus.cli import CHECKS_FAILED
+from consensus.cli.fit import TABLES, write_labels
+from consensus.cli.fitting import FITTING, MODEL_NAMES, PRIORS, chosen_model, model_name
+from consensus.cli.options import add_options, given
+from consensus.cli.reading import add_reading_arguments, names, reading_options
+from consensus.errors import FitWarning, InputError
+from consensus.findings import Severity, gravest
+from consensus.results.folder import results_folder
+
+if TYPE_CHECKING:
+    from consensus.workflow.each import Fits
+
+JOINED = (*TABLES, "findings")
+OTHERS = ("labels", "questions", "accuracy", "tags")
+
+
+def _one_or_several(text: str) -> str | list[str]:
+    return text if Path(text).is_file() or "," not in text else names(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the file, the folder, and the options for reading and fitting."""
+    parser.add_argument("--out", required=True, metavar="DIR", help="folder of results")
+    parser.add_argument(
+        "--anonymise", action="store_true", help="number the raters in the report"
+    )
+    question = {
+        "metavar": "COLUMN|A,B,...|FILE",
+        "type": _one_or_several,
+        "help": "the column that says which question a row answers; or the questions "
+        "to fit; or a file with each item's question (default: told from the file)",
+    }
+    rating = {
+        "metavar": "COLUMN|A,B,...",
+        "type": _one_or_several,
+        "help": "the column that holds the rating, or one for each question",
+    }
+    tag = {"help": argparse.SUPPRESS}
+    add_reading_arguments(parser, question=question, rating=rating, tag=tag)
+    model = parser.add_argument_group("model")
+    model.add_argument("--model", metavar="NAME", help=f"{MODEL_NAMES}, as for fit")
+    add_options(model, PRIORS)
+    add_options(parser.add_argument_group("fitting"), FITTING)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Fit, write the results and print the summary."""
+    from consensus.results.each import FOLDER
+    from consensus.results.storage import FILE_NAME
+    from consensus.workflow.each import fit_each
+
+    if (Path(args.out).expanduser() / FILE_NAME).exists():
+        raise InputError(
+            f"{args.out} holds a fit, whose tables would be lost. Choose another --out."
+        )
+    options = reading_options(args) | given(args, FITTING)
+    if not model_name(args):  # a prevalence prior names no model
+        options.setdefault("dependence", "estimate")
+    warnings.simplefilter("ignore", FitWarning)  # the summary says it all
+    files = [f"{name}.csv" for name in (*JOINED, *OTHERS)]
+    files += ["report.html", f"{FOLDER}/*/{FILE_NAME}"]
+    with results_folder(args.out, files) as folder:
+        fits = fit_each(args.file, chosen_model(args), **options)
+        _write_tables(fits, folder)
+        fits.report(folder / "report.html", args.anonymise)
+        fits.save(folder)
+    print(f"{fits!r}\n\nResults are in {args.out}: open report.html.")
+    worst = gravest(finding for fit in fits.values() for finding in fit.findings)
+    return CHECKS_FAILED if worst == Severity.FAILURE else 0
+
+
+def _write_tables(fits: "Fits", folder: Path) -> None:
+    import pandas as pd
+
+    from consensus.readers.spreadsheet import write_csv
+
+    def spelled(tags: set) -> str:
+        return json.dumps([t for t in fits if t in tags], ensure_ascii=False)
+
+    fitted = fits.overview.astype(object).assign(folder=pd.Series(fits.folders))
+    skipped = pd.DataFrame({"not_fitted": fits.skipped}, dtype=object)
+    tables: dict[str, Any] = {
+        **{name: lambda name=name: fits.joined(name) for name in TABLES},
+        "findings": lambda: fits.findings,
+        "questions": lambda: pd.concat([fitted, skipped]).rename_axis("question"),
+        "accuracy": fits.by_rater,
+        "tags": lambda: fits.tags.map(spelled).to_frame(),
+    }
+    write_labels(fits, folder)  # type: ignore[arg-type]
+    for name, table in tables.items():
+        with suppress(InputError):  # there are no groups, covariates or tags
+            write_csv(table(), folder / f"{name}.csv")

@@ -1,0 +1,144 @@
+"""Part a table into its questions, wherever `read` would ask which one to take."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from consensus.errors import InputError
+from consensus.readers import questions, tags
+from consensus.readers.columns import MISSING
+from consensus.readers.formats.declaration import Format
+from consensus.readers.inference import find_schema
+from consensus.readers.options import Options
+from consensus.readers.questions import SeveralQuestions
+from consensus.readers.schema import Schema
+from consensus.readers.table import Table
+
+MOST_QUESTIONS = 1000
+
+
+class Part(NamedTuple):
+    """One question of a table. It has a name for each way the table was parted."""
+
+    path: tuple
+    schema: Schema
+    options: Options
+
+
+def refuse_too_many(number: int, advice: str) -> None:
+    """Stop at more questions than anyone asks."""
+    if number > MOST_QUESTIONS:
+        raise InputError(
+            f"there are {number:,} questions or tags, over the limit of "
+            f"{MOST_QUESTIONS:,}: {advice}"
+        )
+
+
+@dataclass
+class Splitter:
+    """Finds the parts, and gathers the names of the columns that it passes over.
+
+    `gold` is a name for the columns of gold, in which * stands for the question.
+    """
+
+    known: Format
+    gold: str | None = None
+    passed: dict[str, None] = field(default_factory=dict)
+
+    def parts(
+        self, table: Table, options: Options, named: Any = None, flat: bool = False
+    ) -> Iterator[Part]:
+        """Yield every question; `named` is a column of them, or else one of them."""
+        try:
+            if not flat:
+                table, options = self.known.unpack(table, options)
+                flat = True
+            if named is None:
+                options = self._with_gold(table, options)
+                yield Part((), find_schema(table, options, self.known), options)
+            else:
+                yield from self._named(table, options, named)
+        except SeveralQuestions as several:
+            if several.column is not None:
+                yield from self._by_rows(table, options, several.column)
+                return
+            names = [name for name in several.names if not self._is_gold(name)]
+            if not names:
+                raise InputError(str(several)) from None
+            if found := Table.of_names(names).matching(named):
+                names, named = [names[i] for i in found], None
+            self.passed |= dict.fromkeys(
+                n for n in several.passed if not self._is_gold(n)
+            )
+            asked = dict(zip(_shortened(names), names, strict=True))
+            yield from self.asked(table, options, "question", asked, named, flat)
+
+    def asked(
+        self,
+        table: Table,
+        options: Options,
+        option: str,
+        names: dict,
+        named: Any = None,
+        flat: bool = False,
+    ) -> Iterator[Part]:
+        """Yield what `read` finds with each of some values of an option."""
+        refuse_too_many(len(names), "list some with --question")
+        for name, value in names.items():
+            one = replace(options, **{option: value})
+            for part in self.parts(table, one, named, flat):
+                outer = (name,) if len(names) > 1 or not part.path else ()
+                yield part._replace(path=(*outer, *part.path))
+
+    def _named(self, table: Table, options: Options, name: Any) -> Iterator[Part]:
+        found = table.matching(name)
+        if table.part is not None and f"<{name}>" == table.names[table.part]:
+            found = found or [table.part]
+        if len(found) == 1 and not self._answers(table, found[0], options):
+            return self._by_rows(table, options, found[0])
+        return self.asked(table, options, "question", {name: name}, flat=True)
+
+    def _answers(self, table: Table, column: int, options: Options) -> bool:
+        """Whether a column plainly holds answers, rather than questions."""
+        if column in table.like(self.known.answers):
+            shown = self.known.answers == ".*" and table.like(*self.known.item)
+            return not shown or table.varies(column, shown[0])
+        return tags.are_in(table.encoded(column).values, options.multilabel)
+
+    def _by_rows(self, table: Table, options: Options, column: int) -> Iterator[Part]:
+        asked = questions.merged(table.encoded(column)).typed(table.from_file)
+        refuse_too_many(len(asked.values), f"does {table.title(column)} name them?")
+        order = np.argsort(asked.codes, kind="stable")
+        ends = np.bincount(asked.codes + 1).cumsum()
+        blank, *rows = np.split(order, ends[:-1])
+        cells = table.take(blank).grid(table.free(())).codes
+        # An item that nobody has rated may have a row, with nothing but its id.
+        for row in blank[(cells != MISSING).sum(axis=1) > 1]:
+            raise InputError(f"{table.place(row, column)} has no question: fill it in")
+        for name, own in zip(asked.values.tolist(), rows, strict=True):
+            one = questions.rows_of(table, column, own, options)
+            parts = list(self.parts(one, options, flat=True))
+            for part in parts:
+                inner = part.path if len(parts) > 1 else ()
+                yield part._replace(path=(name, *inner))
+
+    def _is_gold(self, name: str) -> bool:
+        pattern = re.escape(self.gold or "").replace(r"\*", ".*")
+        return bool(self.gold and re.fullmatch(rf"(?i)(.*\.)?{pattern}", name))
+
+    def _with_gold(self, table: Table, options: Options) -> Options:
+        if self.gold is None:
+            return options
+        asked = str(options.question or options.rating).rpartition(".")[2]
+        name = self.gold.replace("*", asked)
+        return replace(options, gold_column=name if table.matching(name) else None)
+
+
+def _shortened(names: list[str]) -> list[str]:
+    """Drop the fields that all the names lie in, such as "Answer."."""
+    outer, _, inner = zip(*(name.partition(".") for name in names), strict=True)
+    alike = len(set(outer)) == 1 and all(name[:1].isalpha() for name in inner)
+    return _shortened(list(inner)) if alike else names

@@ -1,0 +1,166 @@
+"""Answers that are sets of tags. Each tag is a question, answered yes or no."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from consensus.errors import InputError
+from consensus.ratings import ANONYMOUS
+from consensus.readers import labels
+from consensus.readers.columns import MISSING, Column
+from consensus.readers.options import Options
+from consensus.readers.parsing import Answers
+from consensus.readers.schema import Schema
+from consensus.readers.spelling import NOT_AVAILABLE, folded, tags_in
+from consensus.readers.table import Table
+from consensus.wording import counted, quoted
+
+NO, YES = CLASSES = ("no", "yes")
+_NO_TAGS = "[]"
+
+
+def are_in(values: pd.Index, separator: str | bool | None) -> bool:
+    """Whether any answer has several tags. A list that repeats one is of votes."""
+    lists = [tags for value in values if len(tags := tags_in(value, separator)) > 1]
+    return bool(lists) and bool(separator or all(len({*t}) == len(t) for t in lists))
+
+
+def with_blanks(schema: Schema, options: Options) -> Schema:
+    """Write "no tags" in the empty cells of raters who saw the item and chose none."""
+    table, frame, total = schema.table, schema.table.frame.copy(), 0
+    empty = options.empty or schema.empty or _meaning_of_empty(schema)
+    key = schema.rater if schema.rater not in (None, table.part) else schema.item
+    seen = True if key is None else table.encoded(key).codes != MISSING
+    for column in schema.answers:
+        cells = table.encoded(column)
+        blank = (cells.codes == MISSING) & seen & (len(cells.values) > 0)
+        total += int(blank.sum())
+        written = np.array([*cells.values, None], object)[cells.codes]
+        frame.isetitem(column, np.where(blank, _NO_TAGS, written))
+    if not total:
+        return schema
+    took = f"Read {counted(total, 'empty answer')} as"
+    if empty == "missing":
+        note = f"{took} no rating; if the raters chose no tags, give --empty none."
+        return replace(schema, table=table.noting(note))
+    note = f"{took} no tags; if the raters did not rate, give --empty missing."
+    return replace(schema, table=replace(table, frame=frame).noting(note))
+
+
+def _meaning_of_empty(schema: Schema) -> str:
+    """A rater's own row shows that they saw the item; a form lists every item."""
+    table = schema.table
+    if schema.layout != "long" or (
+        table.part is not None and schema.rater == table.part
+    ):
+        return "missing"
+    return "missing" if _spells_none(table.encoded(min(schema.answers))) else "none"
+
+
+def _spells_none(cells: Column) -> bool:
+    return not all(tags_in(value, None) for value in cells.values)
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """Who chose which tags for each item."""
+
+    answers: Answers  # One for each time that a rater saw an item.
+    names: pd.Index
+    tag: np.ndarray  # For each tag of each distinct cell, its place in `names`,
+    owner: np.ndarray  # and which distinct cell that is.
+    cell: Column  # The cells, of which several may make up one answer,
+    answer: np.ndarray  # and which answer that is.
+
+    @classmethod
+    def of(cls, answers: Answers, options: Options, declared: list) -> "Tagged":
+        """Split the answers, and merge the spellings of each tag."""
+        cell = answers.rating.selected(np.unique(answers.rating.codes))
+        owner, tag = _split(
+            cell, options, declared, answers.place, answers.schema.joined
+        )
+        if not len(owner):
+            raise InputError("no answer has a tag")
+        tag, _, notes = labels.categorise(tag, declared, from_file=True)
+        answer = np.arange(len(cell.codes))
+        named = list(answers.rater.values[:2]) != [ANONYMOUS]
+        if named and np.bincount(owner).max() == 1:  # Then each tag has its own row.
+            pairs = answers.item.codes.astype(np.int64) * len(answers.rater.values)
+            pairs += answers.rater.codes
+            _, first, answer = np.unique(pairs, return_index=True, return_inverse=True)
+            if len(first) < len(answer):
+                notes.append("Read a rater's rows for an item as one set of tags.")
+                kept = [note for note in answers.notes if "--repeats" not in note]
+                answers = replace(answers, notes=kept)
+            answers = answers.take(first)
+        answers = replace(answers, notes=[*answers.notes, *notes])
+        return cls(answers, tag.values, tag.codes, owner, cell, answer)
+
+    def about(self, name: Hashable) -> Answers:
+        """Return each rater's yes or no to one tag."""
+        has = np.zeros(len(self.cell.values), bool)
+        place = labels.Names(self.names).find(name)
+        has[self.owner[self.tag == place]] = True
+        said = np.bincount(self.answer, has[self.cell.codes]) > 0
+        rating = Column(said.astype(np.int32), pd.Index(CLASSES))
+        return replace(self.answers, rating=rating)
+
+
+def truths(
+    table: Table,
+    column: int,
+    item: np.ndarray,
+    listed: np.ndarray,
+    items: int,
+    options: Options,
+) -> Table:
+    """Turn gold tags into a yes or no to `options.tag`.
+
+    `item` is each row's. In a row that is `listed` as gold, an empty cell is no tags.
+    """
+    cells = table.encoded(column)
+    marks = NOT_AVAILABLE | set(map(folded, options.missing))
+    given = np.array([*(folded(v) not in marks for v in cells.values), False])
+    given = given[cells.codes]
+    blank = listed & (cells.codes == MISSING) & (item != MISSING)
+    if options.empty != "missing" and not _spells_none(cells):
+        given |= blank
+        # A list of some items is of gold ones, but a list of all may have gaps.
+        if (
+            options.empty is None
+            and blank.any()
+            and len({*item[listed]} - {MISSING}) == items
+        ):
+            raise InputError(
+                f"{table.place(np.argmax(blank), column)} is empty: give --empty none "
+                "if that item has no tags, or leave out the items that are not gold"
+            )
+    owner, tag = _split(cells, options, [options.tag], table.place, joined=True)
+    wanted = labels.Names([options.tag]).codes(tag.values) != MISSING
+    has = np.isin(cells.codes, owner[wanted[tag.codes]])
+    said = np.where(np.isin(item, item[has]), YES, NO)  # An item's rows are one set.
+    frame = table.frame.copy()
+    frame.isetitem(column, np.where(given, said.astype(object), None))
+    return replace(table, frame=frame)
+
+
+def _split(
+    cells: Column, options: Options, declared: list, place: Callable, joined: bool
+) -> tuple[np.ndarray, Column]:
+    """Return the tags of all the distinct cells, and which cell each is from."""
+    lists = [tags_in(value, options.multilabel) for value in cells.values]
+    owner = np.arange(len(lists)).repeat(list(map(len, lists)))
+    tag = Column.of(np.array([name for one in lists for name in one], object))
+    alone = set(map(folded, [*tag.values, *declared]))
+    sources = owner[np.unique(tag.codes, return_index=True)[1]]
+    for name, cell in zip(tag.values, sources, strict=True) if joined else ():
+        in_list = str(cells.values[cell]).startswith(("[", "{", "("))
+        if not in_list and labels.joins(name, alone, declared):
+            raise InputError(
+                f"{place(np.argmax(cells.codes == cell))} holds {quoted(name)}, which "
+                "may be several tags: give what parts them to --multilabel, or list "
+                "the tags with --classes"
+            )
+    return owner, tag

@@ -1,0 +1,45 @@
+"""The results of several questions in a few lines, for a terminal or a notebook."""
+
+from collections import defaultdict
+
+import pandas as pd
+
+from consensus.findings import paragraph
+from consensus.results import summary
+from consensus.results.each import Results
+from consensus.wording import counted, listed, quoted
+
+MOST_LINES = 8  # of findings, and of questions that were skipped
+MOST_COLUMNS = 6
+
+
+def parts_of(fits: Results) -> list[str | pd.DataFrame]:
+    """Return the summary's paragraphs and tables."""
+    first = next(iter(fits.values()))
+    methods = {summary.METHODS[fit.settings.method] for fit in fits.values()}
+    parts: list[str | pd.DataFrame] = [
+        f"{counted(len(fits), fits.noun)}, each fitted by itself\nThe "
+        f"{first.model.name} model by {' or '.join(sorted(methods))}, seed "
+        f"{first.settings.seed}",
+        fits.overview.drop(columns="severity"),
+    ]
+    if "accuracy" in fits.raters:
+        accuracy = fits.by_rater().rename_axis(columns="accuracy on")
+        parts.append(accuracy.iloc[:, :MOST_COLUMNS])
+    about = defaultdict(list)
+    for question, fit in fits.items():
+        for finding in fit.findings:
+            about[finding.severity, str(finding)].append(question)
+    lines = []
+    for severity, words in sorted(about, key=lambda key: -key[0]):
+        names = about[severity, words]
+        whose = "all" if len(names) == len(fits) else listed(names, 4)
+        lines.append(f"{severity.name.capitalize()}, for {whose}: {words}")
+    skipped = [f"Not fitted: {quoted(q)}: {why}." for q, why in fits.skipped.items()]
+    lines = [*fits.notes, *_cut(skipped), *_cut(lines)]
+    return [*parts, "\n".join(map(paragraph, lines))] if lines else parts
+
+
+def _cut(lines: list[str]) -> list[str]:
+    more = f"The table of findings has {len(lines) - MOST_LINES:,} more."
+    return lines if len(lines) <= MOST_LINES else [*lines[:MOST_LINES], more]
