@@ -11,7 +11,7 @@ os.environ["MPLBACKEND"] = "Agg"
 
 @pytest.fixture(scope="session")
 def anesthesia_fit():
-    """The default fit, which is by HMC."""
+    """The default fit."""
     return consensus.fit(consensus.datasets.anesthesia(), seed=1)
 
 

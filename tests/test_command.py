@@ -39,7 +39,7 @@ def results(tmp_path_factory):
 def test_the_main_job(results, anesthesia_fit):
     folder, done = results
     assert "Checks passed" in done.stdout
-    assert "by hmc" in done.stderr
+    assert "by gibbs" in done.stderr
     assert "\r" not in done.stderr  # no progress bar in a pipe
     labels = pd.read_csv(folder / "labels.csv")
     assert list(labels)[:7] == [
@@ -55,7 +55,7 @@ def test_the_main_job(results, anesthesia_fit):
         list(anesthesia_fit.labels["probability"])
     )
     record = json.loads((folder / "diagnostics.json").read_text())
-    assert (record["ok"], record["method"], record["modes"]) == (True, "hmc", 1)
+    assert (record["ok"], record["method"], record["modes"]) == (True, "gibbs", 1)
     assert len(pd.read_csv(folder / "confusion.csv")) == 5 * 4 * 4
     assert {"raters.csv", "prevalence.csv", "report.html", "fit.npz"} < set(
         contents(folder)

@@ -85,7 +85,6 @@ def test_streamed_split_rhat_matches_arviz(anesthesia_fit):
         max(rhats), abs=1e-5
     )
     assert anesthesia_fit.diagnostics.ok
-    assert len(anesthesia_fit.diagnostics.chains) == 4
 
 
 def test_a_slow_ridge_of_hyperparameters_is_noted_and_fails_nothing():

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import exact
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 import consensus
 from consensus.diagnostics import sampler as sampler_checks
 from consensus.engines import chain, hmc
-from consensus.engines.choice import sampler_for
+from consensus.engines.choice import choose_method, sampler_for
 from consensus.models import MODELS
 from consensus.numerics.kernels import generator
 
@@ -224,7 +225,22 @@ def test_gibbs_goes_on_until_the_checks_pass_unless_told_how_long():
     np.testing.assert_array_equal(draws[:, :1000], short.posterior.draws["confusion"])
 
 
-def test_auto_picks_by_shape(anesthesia_fit):
+def test_auto_picks_by_shape_for_a_named_model(clean):
     crowd = consensus.simulate(200, 80, 3, ratings_per_item=8, accuracy=0.8, seed=1)
-    assert anesthesia_fit.diagnostics.method == "hmc"
-    assert consensus.fit(crowd.ratings, seed=1).diagnostics.method == "gibbs"
+    for made, method in [(clean, "hmc"), (crowd, "gibbs")]:
+        assert choose_method(consensus.Pooled().bind(made.ratings), "auto") == method
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"dependence": "ignore"},
+        {"model": consensus.Pooled(prevalence_prior=3), "dependence": "estimate"},
+        {"covariates": pd.DataFrame({"x": np.arange(100) % 3}, range(1, 101))},
+    ],
+)
+@pytest.mark.filterwarnings("ignore::consensus.FitWarning")
+def test_the_default_needs_no_stan(clean, options):
+    fit = consensus.fit(clean.ratings, warmup=10, draws=10, seed=1, **options)
+    assert fit.diagnostics.method == "gibbs"

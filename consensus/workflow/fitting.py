@@ -49,8 +49,8 @@ def fit(
         "hierarchical", "mace" or "random-effects", or a model with priors of your own.
         By default "pooled", recalibrated for raters who err together.
     method : {"auto", "hmc", "gibbs", "map", "mle"}
-        "auto" gives a full posterior: by HMC for small problems, else by Gibbs
-        sampling. "map" and "mle" give a point estimate, by EM.
+        "auto" gives a full posterior by Gibbs sampling or, for a named model and a
+        small problem, by HMC. "map" and "mle" give a point estimate, by EM.
     chains : int, default 4
         How many chains to sample.
     warmup, draws : int, optional
@@ -90,8 +90,12 @@ def fit(
     FitWarning
         If the checks fail; `Fit.diagnostics` says why.
     """
+    cores, chosen = cores_to_use(cores), models.resolve(model)
+    is_default = model is None or (
+        isinstance(chosen, models.Pooled) and dependence == "estimate"
+    )
     settings = Settings(
-        method=method,
+        method="gibbs" if is_default and method == "auto" else method,  # needs no Stan
         seed=seed_or_new(seed),
         chains=chains,
         warmup=warmup,
@@ -103,7 +107,6 @@ def fit(
         max_iter=max_iter,
         tol=tol,
     )
-    cores, chosen = cores_to_use(cores), models.resolve(model)
     result = fit_ratings(read(ratings, **reading), chosen, settings, cores)
     warn_if_failed(result.diagnostics)
     return result
