@@ -120,10 +120,16 @@ def _only_rating(table: Table, found: list[int], roles: dict, hint: str) -> int:
         free = table.free([*roles.values(), item])
         asked, passed = questions.in_columns(table, free, item, roles["rater"])
         advice = f"; if each column is a question, use {questions.FIT_EACH}"
-        if len(asked) == 1:
-            advice = labels.other_commands(table.encoded(asked[0]).values)
-        names = ([table.names[i] for i in columns] for columns in (asked, passed))
-        raise questions.SeveralQuestions(f"{error}{advice}", *names) from None
+        if len(asked) < 2:
+            by_rows = (
+                f"; give a column of questions to {questions.FIT_EACH} as --question"
+            )
+            advice = "".join(
+                labels.other_commands(table.encoded(i).values) for i in asked
+            )
+            advice = advice or by_rows * bool(passed)
+        names, others = ([table.names[i] for i in found] for found in (asked, passed))
+        raise questions.SeveralQuestions(f"{error}{advice}", names, others) from None
 
 
 def _check_parts(table: Table, roles: dict) -> None:

@@ -142,7 +142,7 @@ def truths(
     has = np.isin(cells.codes, owner[wanted[tag.codes]])
     said = np.where(np.isin(item, item[has]), YES, NO)  # An item's rows are one set.
     frame = table.frame.copy()
-    frame.isetitem(column, np.where(given, said.astype(object), None))
+    frame.isetitem(column, pd.Series(said, frame.index).where(given).array)
     return replace(table, frame=frame)
 
 

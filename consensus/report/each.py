@@ -128,7 +128,7 @@ def _renamed(finding: Finding, fit: Result, aliases: dict) -> Finding:
 
 
 def _holds(details: Any, name: Hashable) -> bool:
-    """Whether a name is in a list, or is a key, somewhere within a finding's details."""
+    """Whether a name is in a list, or is a key, anywhere in a finding's details."""
     inner = [*details.values()] if isinstance(details, dict) else details
     nested = (one for one in inner if isinstance(one, list | tuple | dict))
     return name in details or any(_holds(one, name) for one in nested)
