@@ -1,7 +1,6 @@
 """Evidence about items from outside the ratings: covariates, and a classifier's."""
 
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,21 +31,25 @@ def is_table(source: Any) -> bool:
     return isinstance(source, pd.DataFrame | pd.Series | os.PathLike)
 
 
-def evidence(covariates: Any, predictions: Any, options: Options) -> Callable:
-    """Return what adds these sources to ratings. Names of columns go to `options`."""
-    if covariates is not None and not is_table(covariates):
-        options.covariate_columns, covariates = as_list(covariates), None
+def apart(covariates: Any, options: Options) -> Any:
+    """Return covariates that are a table; if they name columns, tell the options."""
+    if covariates is None or is_table(covariates):
+        return covariates
+    options.covariate_columns = as_list(covariates)
+    return None
 
-    def with_evidence(ratings: Ratings) -> Ratings:
-        if predictions is not None:
-            with naming(predictions):
-                ratings = with_predictions(ratings, predictions, options)
-        if covariates is not None:
-            with naming(covariates):
-                ratings = with_covariates_from(ratings, covariates, options)
-        return ratings
 
-    return with_evidence
+def with_evidence(
+    ratings: Ratings, covariates: Any, predictions: Any, options: Options
+) -> Ratings:
+    """Add any tables of covariates and of predictions."""
+    if predictions is not None:
+        with naming(predictions):
+            ratings = with_predictions(ratings, predictions, options)
+    if covariates is not None:
+        with naming(covariates):
+            ratings = with_covariates_from(ratings, covariates, options)
+    return ratings
 
 
 def with_covariates(

@@ -128,7 +128,11 @@ def read(
         options.classes = options.classes or tags.CLASSES
     elif multilabel:
         raise InputError(f"choose a tag with --tag{OR_ALL}")
-    with_outside = outside.evidence(covariates, predictions, options)
+    covariates = outside.apart(covariates, options)
+
+    def with_outside(ratings: Ratings) -> Ratings:
+        return outside.with_evidence(ratings, covariates, predictions, options)
+
     reader: Any = _amended if isinstance(source, Ratings) else _read
     ratings = reader(source, gold, options, with_outside)
     return ratings if positive is None else _with_positive(ratings, positive)

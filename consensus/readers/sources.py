@@ -24,11 +24,10 @@ _TABLE = re.compile(r"(?i)(?!readme).*\.([ct]sv|txt|jsonl?|parquet|gz|xls.?|ods)
 
 
 @contextmanager
-def naming(source: Any, within: str = "") -> Iterator[None]:
+def naming(source: Any) -> Iterator[None]:
     """Begin any complaint about one file or folder with its name."""
     paths = _paths(source)
     name = f"{printable(str(paths[0]))}: " if len(paths) == 1 else ""
-    name += within
     try:
         yield
     except InputError as error:

@@ -1,21 +1,31 @@
 """Part a table into its questions, wherever `read` would ask which one to take."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from pandas.api.types import is_list_like
 
 from consensus.errors import InputError
-from consensus.readers import questions, tags
+from consensus.ratings import positions
+from consensus.readers import outside, questions, tags
 from consensus.readers.columns import MISSING
+from consensus.readers.facts import cells_by_item
+from consensus.readers.formats import recognise
 from consensus.readers.formats.declaration import Format
 from consensus.readers.inference import find_schema
-from consensus.readers.options import Options
+from consensus.readers.options import Options, as_list
+from consensus.readers.parsing import Answers
 from consensus.readers.questions import SeveralQuestions
 from consensus.readers.schema import Schema
+from consensus.readers.sources import naming, open_table
 from consensus.readers.table import Table
+from consensus.readers.vocabulary import QUESTION
+from consensus.wording import listed, quoted
 
 MOST_QUESTIONS = 1000
 
@@ -37,8 +47,84 @@ def refuse_too_many(number: int, advice: str) -> None:
         )
 
 
+def name_of(path: tuple) -> Hashable:
+    """Name a question, such as "tone", or a tag of one, such as "topic:sport"."""
+    return path[0] if len(path) == 1 else ":".join(map(str, path))
+
+
+@contextmanager
+def about(name: Hashable) -> Iterator[None]:
+    """Begin any complaint about one of several questions with its name."""
+    try:
+        yield
+    except InputError as error:
+        start = f"for {quoted(name)}, " * (name != "")
+        raise InputError(f"{start}{error}") from None
+
+
+def split(source: Any, question: Any, options: Options) -> tuple[list[Part], list[str]]:
+    """Open a source and find its questions; also say what was passed over."""
+    table = open_table(source, options, every_sheet=str(question) == "sheet")
+    gold = str(options.gold_column) if "*" in str(options.gold_column) else None
+    options = replace(options, gold_column=None) if gold else options
+    splitter = _Splitter(recognise(table, options), gold)
+    if is_list_like(options.rating):
+        if is_list_like(question):
+            raise InputError("list the questions with --question or --rating, not both")
+        names = {name: name for name in as_list(options.rating)}
+        parts = list(splitter.asked(table, options, "rating", names, question))
+    elif is_list_like(question):
+        parts = list(
+            splitter.asked(table, options, "question", {n: n for n in question})
+        )
+    else:
+        parts = list(splitter.parts(table, options, question))
+
+    columns = {tuple(s.table.names[i] for i in s.answers) for _, s, _ in parts}
+    if options.gold_column is not None and len(columns) > 1:
+        raise InputError(
+            "each question needs its own column of gold: in --gold-column, write * "
+            "for the question's name, as in 'gold_*'"
+        )
+    if gold and all(part.options.gold_column is None for part in parts):
+        raise InputError(f"--gold-column {quoted(gold)} fits no question's column")
+    note = (
+        f"Passed over {listed(splitter.passed)}; if any of those is a question, list "
+        "all the questions with --question."
+    )
+    return parts, [note] if splitter.passed else []
+
+
+def by_item(answers: Answers, source: Any, options: Options) -> dict[tuple, Answers]:
+    """Part the answers by a table that gives each item's question."""
+    source = pd.Series(source) if isinstance(source, Mapping) else source
+    items = answers.item.values
+    with naming(source):
+        table, names, columns = outside.by_item(source, options, "question")
+        sizes = {i: len(table.encoded(i).values) for i in columns}
+        few = [i for i in columns if questions.are_few(sizes[i], len(names.values))]
+        found = [i for i in table.like(QUESTION) if i in columns] or few or columns
+        if len(found) != 1:
+            raise InputError("it needs a column of items, and one named 'question'")
+        item = np.append(positions(names.values, items), MISSING)[names.codes]
+        asked = cells_by_item(items, (table, found[0], item), "question")
+        asked = questions.merged(asked)
+        refuse_too_many(len(asked.values), f"does {table.title(found[0])} name them?")
+    parts = {}
+    for code, name in enumerate(asked.values.tolist()):
+        own = np.flatnonzero(asked.codes == code)
+        part = answers.take(asked.codes[answers.item.codes] == code)
+        parts[name,] = replace(
+            part,
+            item=part.item.selected(own),
+            item_of_row=part.item_of_row.selected(own),
+            rater=part.rater.selected(np.unique(part.rater.codes)),
+        )
+    return parts
+
+
 @dataclass
-class Splitter:
+class _Splitter:
     """Finds the parts, and gathers the names of the columns that it passes over.
 
     `gold` is a name for the columns of gold, in which * stands for the question.
@@ -120,7 +206,8 @@ class Splitter:
             raise InputError(f"{table.place(row, column)} has no question: fill it in")
         for name, own in zip(asked.values.tolist(), rows, strict=True):
             one = questions.rows_of(table, column, own, options)
-            parts = list(self.parts(one, options, flat=True))
+            with about(name):
+                parts = list(self.parts(one, options, flat=True))
             for part in parts:
                 inner = part.path if len(parts) > 1 else ()
                 yield part._replace(path=(name, *inner))

@@ -71,6 +71,7 @@ def _question(
     rows, positive = shares["rows"], fit.ratings.positive_class
     if positive is not None:  # the other class mirrors it
         rows = [row for row in rows if row["class"] == positive]
+    rows.sort(key=lambda row: fit.ratings.classes.get_loc(row["class"]))
     return {
         "name": name,
         "fit": fit,

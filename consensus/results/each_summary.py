@@ -10,7 +10,7 @@ from consensus.results.each import Results
 from consensus.wording import counted, listed, quoted
 
 MOST_LINES = 8  # of findings, and of questions that were skipped
-MOST_COLUMNS = 6
+MOST_COLUMNS = 6  # of questions side by side
 
 
 def parts_of(fits: Results) -> list[str | pd.DataFrame]:
@@ -22,10 +22,13 @@ def parts_of(fits: Results) -> list[str | pd.DataFrame]:
         f"{first.model.name} model by {' or '.join(sorted(methods))}, seed "
         f"{first.settings.seed}",
         fits.overview.drop(columns="severity"),
+        _rates(fits),
     ]
     if "accuracy" in fits.raters:
         accuracy = fits.by_rater().rename_axis(columns="accuracy on")
-        parts.append(accuracy.iloc[:, :MOST_COLUMNS])
+        if len(fits) > MOST_COLUMNS:
+            accuracy = accuracy.mean(axis=1).to_frame("mean accuracy")
+        parts.append(accuracy)
     about = defaultdict(list)
     for question, fit in fits.items():
         for finding in fit.findings:
@@ -38,6 +41,14 @@ def parts_of(fits: Results) -> list[str | pd.DataFrame]:
     skipped = [f"Not fitted: {quoted(q)}: {why}." for q, why in fits.skipped.items()]
     lines = [*fits.notes, *_cut(skipped), *_cut(lines)]
     return [*parts, "\n".join(map(paragraph, lines))] if lines else parts
+
+
+def _rates(fits: Results) -> pd.DataFrame:
+    """Return the prevalence, but of a positive class alone: the other mirrors it."""
+    table = fits.prevalence.filter(["mean", "lower", "upper"])
+    positive = {q: fit.ratings.positive_class for q, fit in fits.items()}
+    shown = [positive[key[0]] in (None, key[-1]) for key in table.index]
+    return table[shown].rename(columns={"mean": "prevalence"})
 
 
 def _cut(lines: list[str]) -> list[str]:

@@ -142,7 +142,8 @@ def test_exports_give_what_read_gives(name):
 
 
 def test_a_survey_that_loops_over_items(each, read, rows):
-    text = "StartDate,Finished,ResponseId,1_Q1,1_Q2,2_Q1,2_Q2\nd,1,a,x,u,y,v\nd,1,b,y,v,y,u"
+    text = "StartDate,Finished,ResponseId,1_Q1,1_Q2,2_Q1,2_Q2\n"
+    text += "d,1,a,x,u,y,v\nd,1,b,y,v,y,u"
     assert rows(each(text).ratings["Q2"]) == "1 a u, 2 a v, 1 b v, 2 b u"
     with pytest.raises(InputError, match=r"'Q1', 'Q2'.*fit-each"):
         read(text)
@@ -354,7 +355,7 @@ def test_an_empty_cell_of_gold_is_no_truth_in_a_column_and_doubtful_in_a_full_li
 
 def test_rare_and_listed_tags(each):
     text = csv(JOINED) + "k,a,owl\n"
-    assert each(text, **SEMICOLON).skipped == {"owl": "the tag was used only once"}
+    assert each(text, **SEMICOLON).skipped == {"owl": "it was used only once"}
     found = each(text, classes=["dog", "emu"], **SEMICOLON)
     assert (list(found.ratings), list(found.skipped)) == (["dog"], ["emu"])
 
