@@ -51,12 +51,21 @@ def with_blanks(schema: Schema, options: Options) -> Schema:
 
 def _meaning_of_empty(schema: Schema) -> str:
     """A rater's own row shows that they saw the item; a form lists every item."""
-    table = schema.table
-    if schema.layout != "long" or (
-        table.part is not None and schema.rater == table.part
-    ):
+    table, key = schema.table, schema.item
+    cells = table.grid(schema.answers)
+    if _spells_none(cells):
         return "missing"
-    return "missing" if _spells_none(table.encoded(min(schema.answers))) else "none"
+    if schema.layout == "long" and (table.part is None or schema.rater != table.part):
+        return "none"
+    # On a form, raters leave the same items empty if those have no tags.
+    item = np.arange(len(table.frame)) if key is None else table.encoded(key).codes
+    rated = np.isin(item, item[(cells.codes != MISSING).any(axis=1)])
+    for row in np.flatnonzero(~rated & (item != MISSING)):
+        raise InputError(
+            f"every answer for the item in {table.place(row)} is empty: give --empty "
+            "none if an empty cell means no tags, or --empty missing if no rating"
+        )
+    return "missing"
 
 
 def _spells_none(cells: Column) -> bool:

@@ -314,10 +314,12 @@ def test_read_refuses_tags_but_takes_one(read, rows, name):
     assert rows(read(content, tag="dog", rating=rating, **options)) == TAGS["dog"]
 
 
-def test_an_empty_cell_of_a_sheet_is_no_rating(each, rows):
+def test_an_empty_cell_of_a_sheet_is_no_rating_unless_all_agree(each, rows):
     cat = each("id,a,b\ni,cat;dog,cat\nj,,dog", **SEMICOLON).ratings["cat"]
     assert rows(cat) == "i a yes, i b yes, j b no"
     assert "--empty none" in " ".join(cat.notes)
+    with pytest.raises(InputError, match=r"row 3 is empty.*--empty none"):
+        each("id,a,b\ni,cat;dog,cat\nj,,", **SEMICOLON)
 
 
 def test_tags_beside_a_question_with_one_answer(each, rows):
