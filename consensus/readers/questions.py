@@ -10,6 +10,7 @@ from consensus.errors import InputError
 from consensus.readers.columns import MISSING, Column, as_text
 from consensus.readers.options import Options
 from consensus.readers.schema import Schema
+from consensus.readers.spelling import folded
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import is_bookkeeping
 from consensus.wording import listed, quoted
@@ -37,8 +38,8 @@ class SeveralQuestions(InputError):
 
 
 def merged(asked: Column) -> Column:
-    """Merge names that differ only in letter case, under the first."""
-    keys = Column.of(asked.values.astype(str).str.casefold()).codes
+    """Merge names that are spellings of one, under the first."""
+    keys = Column.of(asked.values.map(_key)).codes
     return asked.recoded(keys, asked.values[np.unique(keys, return_index=True)[1]])
 
 
@@ -57,7 +58,7 @@ def chosen(table: Table, options: Options, pattern: str) -> tuple[Table, Options
     """Keep the rows of the question that the user named, if a column holds it."""
     for column in table.like(pattern) if options.question is not None else ():
         asked = table.encoded(column)
-        found = asked.values.astype(str).str.casefold() == _key(options.question)
+        found = asked.values.map(_key) == _key(options.question)
         if found.any():
             part = rows_of(table, column, np.append(found, False)[asked.codes], options)
             return part, replace(options, question=None)
@@ -72,7 +73,7 @@ def checked(schema: Schema, options: Options, pattern: str) -> Schema:
     taken = {key, *replace(options, text=None).mentioned(table)}
     taken |= {*schema.answers} if schema.layout in ("long", "votes") else set()
     for column in sorted({*table.like(pattern)} - taken):
-        names, title = merged(table.encoded(column)).values, table.title(column)
+        names, title = table.encoded(column).values, table.title(column)
         shared = len(names) > 1 and key is not None and table.varies(column, key)
         if shared or (are_few(len(names), size) and column != schema.text):
             pooled = f"; --group {title} fits them as one, with a rate for each"
@@ -121,4 +122,5 @@ def unknown(table: Table, wanted: object) -> InputError:
 
 
 def _key(name: object) -> str:
-    return as_text(name).strip().casefold()
+    """Fold a name as an answer is, but keep the questions 1.1 and 1.10 apart."""
+    return key if isinstance(key := folded(name), str) else as_text(name).strip()

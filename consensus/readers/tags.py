@@ -53,7 +53,10 @@ def _meaning_of_empty(schema: Schema) -> str:
     """A rater's own row shows that they saw the item; a form lists every item."""
     table, key = schema.table, schema.item
     cells = table.grid(schema.answers)
-    if _spells_none(cells):
+    nones = np.array([not tags_in(value, None) for value in cells.values] + [False])
+    # Where there is another way to say "no tags", an empty cell does not say it.
+    is_usual = nones[cells.codes].sum() >= (cells.codes == MISSING).sum()
+    if is_usual or any(map(_is_list, cells.values)):
         return "missing"
     if schema.layout == "long" and (table.part is None or schema.rater != table.part):
         return "none"
@@ -68,8 +71,8 @@ def _meaning_of_empty(schema: Schema) -> str:
     return "missing"
 
 
-def _spells_none(cells: Column) -> bool:
-    return not all(tags_in(value, None) for value in cells.values)
+def _is_list(value: object) -> bool:
+    return str(value).startswith(("[", "{", "("))
 
 
 @dataclass(frozen=True)
@@ -134,7 +137,7 @@ def truths(
     given = np.array([*(folded(v) not in marks for v in cells.values), False])
     given = given[cells.codes]
     blank = listed & (cells.codes == MISSING) & (item != MISSING)
-    if options.empty != "missing" and not _spells_none(cells):
+    if options.empty != "missing" and all(tags_in(v, None) for v in cells.values):
         given |= blank
         # A list of some items is of gold ones, but a list of all may have gaps.
         if (
@@ -165,8 +168,7 @@ def _split(
     alone = set(map(folded, [*tag.values, *declared]))
     sources = owner[np.unique(tag.codes, return_index=True)[1]]
     for name, cell in zip(tag.values, sources, strict=True) if joined else ():
-        in_list = str(cells.values[cell]).startswith(("[", "{", "("))
-        if not in_list and labels.joins(name, alone, declared):
+        if not _is_list(cells.values[cell]) and labels.joins(name, alone, declared):
             raise InputError(
                 f"{place(np.argmax(cells.codes == cell))} holds {quoted(name)}, which "
                 "may be several tags: give what parts them to --multilabel, or list "

@@ -65,7 +65,7 @@ SOURCES = {
     "long": (csv(LONG), {}),
     "long, in memory": (LONG, {"question": "criterion"}),
     "long, odd name": (csv(LONG).replace("criterion", "kind"), {"question": "kind"}),
-    "long, letter case": (csv(LONG).replace("j,b,p", "j,b, P"), {}),
+    "long, spellings": (csv(LONG).replace("j,b,p", "j,b, P."), {}),
     "long, listed": (csv(LONG) + "i,a,r,x\n", {"question": ["p", "q"]}),
     "long, odd rating": (csv(LONG).replace("rating", "value"), {}),
     "wide": (WIDE.to_csv(), {}),
@@ -320,6 +320,12 @@ def test_an_empty_cell_of_a_sheet_is_no_rating_unless_all_agree(each, rows):
     assert "--empty none" in " ".join(cat.notes)
     with pytest.raises(InputError, match=r"row 3 is empty.*--empty none"):
         each("id,a,b\ni,cat;dog,cat\nj,,", **SEMICOLON)
+
+
+def test_one_raters_none_does_not_unsay_the_empty_answers_of_others(each):
+    text = csv(JOINED) + "k,a,none\nk,b,\n"
+    assert each(text, **SEMICOLON).ratings["cat"].n_ratings == 6
+    assert each(text, empty="missing", **SEMICOLON).ratings["cat"].n_ratings == 4
 
 
 def test_tags_beside_a_question_with_one_answer(each, rows):
