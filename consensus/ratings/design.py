@@ -162,6 +162,14 @@ class Design:
         columns = {n: getattr(self, n)[chosen] for n in ("item", "rater", "rating")}
         return replace(self, **columns)
 
+    def with_more(self, item: Any, rater: Any, rating: Any) -> Self:
+        """Return these ratings and then some others, which are coded alike."""
+        columns = {"item": item, "rater": rater, "rating": rating}
+        for name, more in columns.items():
+            own = getattr(self, name)
+            columns[name] = np.concatenate([own, more], dtype=own.dtype)
+        return replace(self, **columns)
+
     def expanded(self) -> Self:
         """Return the ratings with each counted pattern as so many items."""
         if (self.counts == 1).all():

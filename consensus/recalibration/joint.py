@@ -18,6 +18,7 @@ from consensus.models.base.capabilities import SupportsEM
 from consensus.models.base.latent_class import Counts, LatentClass
 from consensus.models.base.variables import BATCH, Point, count, select
 from consensus.numerics.kernels import generator
+from consensus.recalibration.evidence import Items
 from consensus.recalibration.mixture import Case, Recalibration
 
 WORK = 2_000_000_000  # multiplications
@@ -70,19 +71,34 @@ def point(
     return replace(optimum, statistics={})
 
 
+def item_draws(
+    recalibration: Recalibration, items: Items, draws: int, rng: Generator
+) -> Iterator[tuple[Case, np.ndarray]]:
+    """Yield some items' class probabilities under each draw, case by case."""
+    cases, evidence = recalibration.cases, recalibration.evidence
+    ends = np.round(draws * np.cumsum([0, *(case.weight for case in cases)]))
+    for case, share in zip(cases, np.diff(ends).astype(int), strict=True):
+        if case.raters != "independent":
+            yield from ((case, p) for p in recalibration.draws(case, share, rng, items))
+            continue
+        own = evidence.posterior.pooled()
+        for number in np.linspace(0, count(own) - 1, share).astype(int):
+            one = select(own, slice(number, number + 1))
+            yield case, evidence.model.score(one, items.seen).estimates
+
+
 def _points(
     recalibration: Recalibration, model: LatentClass, draws: int, rng: Generator
 ) -> Iterator[Point]:
-    patterns, cases = recalibration.items.given, recalibration.cases
-    assignment = Assignment.empty(patterns)
+    items, last, last_case = recalibration.items, {}, None
+    patterns, assignment = items.given, Assignment.empty(items.given)
     counts = Counts(assignment.members, assignment.counts)  # `reassign` keeps them
-    ends = np.round(draws * np.cumsum([0, *(case.weight for case in cases)]))
-    for case, share in zip(cases, np.diff(ends).astype(int), strict=True):
-        last = None
-        for chances in _probabilities(recalibration, case, share, rng):
-            reassign(patterns, patterns.with_gold(chances.copy()), assignment, rng)
-            last = model.redraw(last, counts, rng) if last else model.draw(counts, rng)
-            yield last | _accuracy(recalibration, model, last, counts)
+    for case, chances in item_draws(recalibration, items, draws, rng):
+        reassign(patterns, patterns.with_gold(chances.copy()), assignment, rng)
+        is_next = case is last_case
+        last = model.redraw(last, counts, rng) if is_next else model.draw(counts, rng)
+        last_case = case
+        yield last | _accuracy(recalibration, model, last, counts)
 
 
 def _accuracy(
@@ -97,16 +113,3 @@ def _accuracy(
         right = theirs.trace(axis1=1, axis2=2) + accuracy[rules]
         accuracy[rules] = right / (theirs.sum((1, 2)) + 1)
     return {"accuracy": accuracy}
-
-
-def _probabilities(
-    recalibration: Recalibration, case: Case, draws: int, rng: Generator
-) -> Iterator[np.ndarray]:
-    """Yield the items' class probabilities under each of some draws from a case."""
-    if case.raters != "independent":
-        yield from recalibration.draws(case, draws, rng)
-        return
-    model, own = recalibration.evidence.model, recalibration.evidence.posterior.pooled()
-    for number in np.linspace(0, count(own) - 1, draws).astype(int):
-        one = select(own, slice(number, number + 1))
-        yield model.score(one, recalibration.items.seen).estimates

@@ -116,9 +116,13 @@ class Recalibration:
         mean = self._averaged(self.cases, *self.centre.terms(items), own, pairs)
         return items.given.with_gold(mean)
 
-    def draws(self, case: Case, count: int, rng: Generator) -> Iterator[np.ndarray]:
-        """Yield the fitted items' probabilities under draws from one case."""
-        for batch in self._batches(case, *self._own_terms, -(-count // 2), rng):
+    def draws(
+        self, case: Case, count: int, rng: Generator, items: Items | None = None
+    ) -> Iterator[np.ndarray]:
+        """Yield the fitted items' probabilities, or others', under draws from a case."""
+        is_fitted = items is None or items is self.items
+        terms = self._own_terms if is_fitted else self.centre.terms(items)
+        for batch in self._batches(case, *terms, -(-count // 2), rng):
             yield from np.moveaxis(batch, 2, 0)[:count]
             count -= batch.shape[2]
 
