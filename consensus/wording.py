@@ -32,6 +32,16 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def percent(share: float, digits: int = 0) -> str:
+    """Write a share, never rounding a doubt away to 0% or 100%."""
+    step = 10 ** -(digits + 2)
+    if 0 < share < step / 2:
+        return f"<{step:.{digits}%}"
+    if 1 - step / 2 <= share < 1:
+        return f">{1 - step:.{digits}%}"
+    return f"{share:.{digits}%}"
+
+
 def unrated(names: Collection, noun: str) -> str:
     """Name the items or raters that have no ratings."""
     return f"{counted(len(names), noun)} with no ratings ({listed(names, 5)})"

@@ -5,17 +5,7 @@ from collections.abc import Callable
 
 from markupsafe import Markup
 
-from consensus.wording import counted
-
-
-def percent(share: float, digits: int = 0) -> str:
-    """Write a share, never rounding a doubt away to 0% or 100%."""
-    step = 10 ** -(digits + 2)
-    if 0 < share < step / 2:
-        return f"<{step:.{digits}%}"
-    if 1 - step / 2 <= share < 1:
-        return f">{1 - step:.{digits}%}"
-    return f"{share:.{digits}%}"
+from consensus.wording import counted, percent
 
 
 def points(difference: float, digits: int = 1) -> str:

@@ -42,7 +42,7 @@ class Labelling:
         The columns are ``label`` and its ``probability``; ``tied``, if another class is
         as probable, within Monte Carlo error; ``vote`` and ``vote_tied``, likewise;
         and the number of ``ratings``. A tie goes to the first class. Where they apply:
-        ``gold``, ``group``, and a pattern's ``count``.
+        ``gold``, ``group``, a pattern's ``count``, and the item's ``text``.
         """
         ratings, probabilities = self.ratings, self.item_probabilities
         label, tied = _leader(probabilities, self.tie_margins[:, None])
@@ -67,6 +67,8 @@ class Labelling:
             columns["group"] = ratings.groups.take(ratings.group)
         if (ratings.counts != 1).any():
             columns["count"] = ratings.counts
+        if ratings.text is not None:
+            columns["text"] = ratings.text
         return pd.DataFrame(columns, ratings.items)
 
     def __repr__(self) -> str:

@@ -6,8 +6,7 @@ are added by simulation. Gold tells the draws apart, as far as a linear update c
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -22,24 +21,27 @@ from consensus.numerics.kernels import generator
 from consensus.ratings import Ratings
 from consensus.recalibration import joint
 from consensus.results.findings import expected_right
+from consensus.results.result import Result
 
-if TYPE_CHECKING:
-    from consensus.results.result import Result
-
-GOLD, RATINGS = (0, 50, 100, 200), (0, 1, 2)
+GOLD, RATINGS = (25, 50, 100, 200, 400), (0, 1, 2)
 MOST_RATINGS = 100  # to add to each item
 DRAWS = 128
-ITEMS, WORK = (200, 2000), 200_000  # in the sample, and its ratings times its classes
+ITEMS, WORK = (200, 1000), 200_000  # in the sample, and its ratings times its classes
 
 
-def plan(fit: "Result", gold: Iterable[int], ratings: Iterable[int]) -> pd.DataFrame:
+def plan(
+    fit: Result, gold: Iterable[int] | None, ratings: Iterable[int] | None
+) -> pd.DataFrame:
     """Return `Fit.plan`."""
-    gold, ratings = _amounts("gold", gold), _amounts("ratings", ratings)
+    free = fit.ratings.n_items - fit.ratings.n_gold
+    if gold is None:
+        gold = [0, *([n for n in GOLD if n <= free / 2] or [free // 2])]
+    gold = _amounts("gold", gold)
+    ratings = _amounts("ratings", RATINGS if ratings is None else ratings)
     if ratings[-1] > MOST_RATINGS:
         raise InputError(f"A plan can add up to {MOST_RATINGS} ratings an item.")
     if (right := expected_right(fit)) is None:
         raise InputError("Every item is gold already, so there is nothing to plan.")
-    free = fit.ratings.n_items - fit.ratings.n_gold
     outlooks = dict(_outlooks(fit, {0, *ratings}))
     now, rows = outlooks[0], {}
     for settled in gold:
@@ -55,7 +57,7 @@ def plan(fit: "Result", gold: Iterable[int], ratings: Iterable[int]) -> pd.DataF
     return table.rename_axis(["gold", "ratings"])
 
 
-def to_settle(fit: "Result", n: int) -> pd.DataFrame:
+def to_settle(fit: Result, n: int) -> pd.DataFrame:
     """Return `Fit.next_to_settle`."""
     ratings = fit.ratings
     if (ratings.counts != 1).any():
@@ -63,7 +65,8 @@ def to_settle(fit: "Result", n: int) -> pd.DataFrame:
     # One order for every n, and not a stream that anything in the fit has used.
     order = generator(fit.settings.seed).spawn(1)[0].permutation(len(ratings.items))
     chosen = order[~ratings.is_gold[order]][: whole_number("n", n, 0)]
-    return pd.DataFrame({"truth": None}, ratings.items[chosen])
+    text = {} if ratings.text is None else {"text": ratings.text[chosen]}
+    return pd.DataFrame(text | {"truth": None}, ratings.items[chosen])
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,7 @@ class _Outlook:
         return self.members @ (self.draws * (1 - self.draws)).mean(0)
 
 
-def _width(fit: "Result", now: _Outlook, then: _Outlook, gold: int) -> float:
+def _width(fit: Result, now: _Outlook, then: _Outlook, gold: int) -> float:
     """Return the mean width of the intervals for prevalence.
 
     Their variance has three parts: from what all items' probabilities share; from each
@@ -140,7 +143,7 @@ def _width(fit: "Result", now: _Outlook, then: _Outlook, gold: int) -> float:
     return float(np.mean(widths * np.sqrt(np.minimum(ratio, 1))))
 
 
-def _outlooks(fit: "Result", amounts: set[int]) -> Iterator[tuple[int, _Outlook]]:
+def _outlooks(fit: Result, amounts: set[int]) -> Iterator[tuple[int, _Outlook]]:
     """Yield the outlook with each of some numbers of ratings added to every item."""
     ratings, model, rng = fit.ratings, fit.bound, generator(fit.settings.seed)
     cost = len(ratings.classes) * (1 + len(ratings.item) / len(ratings.items))
@@ -159,7 +162,7 @@ def _outlooks(fit: "Result", amounts: set[int]) -> Iterator[tuple[int, _Outlook]
 
 
 def _with_more_ratings(
-    fit: "Result", seen: Ratings, rng: Generator
+    fit: Result, seen: Ratings, rng: Generator
 ) -> Iterator[Ratings]:
     """Yield some items, again and again, each time with one more rating of each.
 
@@ -178,7 +181,7 @@ def _with_more_ratings(
         seen = seen.with_more(items, rater, rating)
 
 
-def _draws(fit: "Result", seen: Ratings, given: Ratings) -> np.ndarray:
+def _draws(fit: Result, seen: Ratings, given: Ratings) -> np.ndarray:
     """Return some items' class probabilities, by (draw, item, class)."""
     model, posterior = fit.bound, fit.posterior
     if recalibration := fit.recalibration:

@@ -1,7 +1,8 @@
 """Scoring items with a fit that has already been made."""
 
 import logging
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,18 +15,22 @@ from consensus.models.base.latent_class import LatentClass
 from consensus.models.base.variables import Draws, batches, count, select
 from consensus.preparation.steps import Preparation
 from consensus.ratings import UNKNOWN, Ratings, positions
+from consensus.ratings.patterns import Patterns
 from consensus.readers import read
 from consensus.readers.columns import as_text
+from consensus.readers.merging import left_behind
 from consensus.recalibration.evidence import without_gold
 from consensus.recalibration.mixture import Recalibration
 from consensus.results import ties
 from consensus.results.labelling import Labelling
-from consensus.wording import listed, quoted
+from consensus.wording import counted, listed, quoted
 
 log = logging.getLogger(__name__)
 
 WORK = 2_000_000_000  # multiplications to spend on averaging over draws
 FEWEST_DRAWS = 100
+# Dropping a rater is costed for so many raters, on so many ratings, with so many draws.
+PANEL, SAMPLE, ROUGH_DRAWS = 15, 10_000, 32
 
 
 def read_like(fitted: Ratings, source: Any, reading: dict[str, Any]) -> Ratings:
@@ -43,6 +48,13 @@ def read_like(fitted: Ratings, source: Any, reading: dict[str, Any]) -> Ratings:
         raise InputError(
             f"The fit has not seen the rating {listed(unseen)}; it knows "
             f"{listed(fitted.categories)}. Correct it, list it as missing, or refit."
+        )
+    if len(shared := left_behind(fitted, new)):
+        log.warning(
+            "The fit has other ratings of %s (%s), which predict does not use. To "
+            "label them from all their ratings, use fit.update or `consensus update`.",
+            counted(len(shared), "item") + " here",
+            listed(shared, 3),
         )
     if (new.gold >= len(fitted.classes)).any():
         raise InputError(f"A gold class is not among {listed(fitted.classes)}.")
@@ -104,48 +116,80 @@ def _outside_like(fitted: Ratings, new: Ratings) -> dict[str, Any]:
     return {"covariates": pd.DataFrame(columns)}
 
 
-def label(
-    new: Ratings,
-    model: LatentClass,
-    posterior: Posterior,
-    diagnostics: Diagnostics,
-    recalibration: Recalibration | None,
-    preparation: Preparation | None,
-) -> Labelling:
-    """Label new items by Pr(class | ratings), averaged over the fit's draws."""
-    rater = _same_raters(new, model.ratings)
-    if (unseen := rater == UNKNOWN).any():
-        log.warning(
-            "Taking unseen raters to be typical: %s.", listed(new.raters[unseen])
+@dataclass(frozen=True)
+class Predictor:
+    """The stages of a fit that take any ratings to their items' class probabilities."""
+
+    model: LatentClass
+    posterior: Posterior
+    recalibration: Recalibration | None
+    preparation: Preparation | None
+
+    def label(self, new: Ratings, diagnostics: Diagnostics) -> Labelling:
+        """Label new items by Pr(class | ratings), averaged over the fit's draws."""
+        rater = _same_raters(new, self.model.ratings)
+        if (unseen := rater == UNKNOWN).any():
+            names = listed(new.raters[unseen])
+            log.warning("Taking unseen raters to be typical: %s.", names)
+        patterns, chances, adapt = self._scored(new, rater)
+        margins = ties.margins(
+            self.model, patterns, chances, self.posterior, diagnostics, adapt
         )
-    seen = without_gold(new) if recalibration else new
-    if preparation:
-        seen, rater = _prepared(seen, rater, preparation, model.ratings)
-    patterns, newcomer = model.merge(seen), model.newcomer(posterior.mean)
+        return Labelling(new, chances[patterns.of_item], margins[patterns.of_item])
 
-    def adapt(draws: Draws) -> Draws:
-        draws = model.for_raters(draws, rater, newcomer)
-        if not len(seen.groups):
-            for name in draws.keys() & {"prevalence", "baseline"}:
-                draws[name] = model.overall(draws[name])[:, None]
-        return draws
+    def costs_of_dropping(self, ratings: Ratings) -> np.ndarray | None:
+        """Return the accuracy that the labels would lose without each of a few raters.
 
-    _, raters, classes, categories = seen.shape
-    cost = classes * (len(patterns.cell) + raters * categories)
-    most = max(WORK // cost, FEWEST_DRAWS)
-    if recalibration and not recalibration.chance(raters="independent"):
-        most = 1  # the model's own probabilities count for nothing
-    draws, own = posterior.pooled(most), np.zeros((len(patterns.copies), classes))
-    for batch in batches(draws, raters * classes * categories):
-        own += model.score(adapt(batch), patterns).estimates * count(batch)
-    chances = own / count(draws)
-    if recalibration:
-        mean = select(adapt(select(posterior.mean, None)), 0)
-        items = recalibration.evidence.items(seen, new, mean, rater)
-        patterns = items.seen
-        chances = recalibration.probabilities(items, chances[items.pattern])
-    margins = ties.margins(model, patterns, chances, posterior, diagnostics, adapt)
-    return Labelling(new, chances[patterns.of_item], margins[patterns.of_item])
+        Labels that are made without the rater are scored by the probabilities that are
+        made with everyone.
+        """
+        raters, some = np.arange(len(ratings.raters)), ratings.sample(SAMPLE)
+        weights = some.counts * ~some.is_gold
+        has_rules = self.preparation and self.preparation.rules  # whose silence counts
+        if not 2 <= len(raters) <= PANEL or has_rules or not weights.any():
+            return None
+
+        def chances(kept: Ratings) -> np.ndarray:
+            patterns, found, _ = self._scored(kept, raters, ROUGH_DRAWS)
+            return found[patterns.of_item]
+
+        full, rows = chances(some), np.arange(len(weights))
+        labels = (chances(some.only(some.rater != j)).argmax(1) for j in raters)
+        losses = [full.max(1) - full[rows, label] for label in labels]
+        return np.average(losses, 1, weights)
+
+    def _scored(
+        self, new: Ratings, rater: np.ndarray, most: int | None = None
+    ) -> tuple[Patterns, np.ndarray, Callable[[Draws], Draws]]:
+        """Return the distinct items, their probabilities, and what suits draws to them."""
+        model, posterior, recalibration = self.model, self.posterior, self.recalibration
+        seen = without_gold(new) if recalibration else new
+        if self.preparation:
+            seen, rater = _prepared(seen, rater, self.preparation, model.ratings)
+        patterns, newcomer = model.merge(seen), model.newcomer(posterior.mean)
+
+        def adapt(draws: Draws) -> Draws:
+            draws = model.for_raters(draws, rater, newcomer)
+            if not len(seen.groups):
+                for name in draws.keys() & {"prevalence", "baseline"}:
+                    draws[name] = model.overall(draws[name])[:, None]
+            return draws
+
+        _, raters, classes, categories = seen.shape
+        cost = classes * (len(patterns.cell) + raters * categories)
+        wanted = most or max(WORK // cost, FEWEST_DRAWS)
+        if recalibration and not recalibration.chance(raters="independent"):
+            wanted = 1  # the model's own probabilities count for nothing
+        draws, own = posterior.pooled(wanted), np.zeros((len(patterns.copies), classes))
+        for batch in batches(draws, raters * classes * categories):
+            own += model.score(adapt(batch), patterns).estimates * count(batch)
+        chances = own / count(draws)
+        if recalibration:
+            mean = select(adapt(select(posterior.mean, None)), 0)
+            items = recalibration.evidence.items(seen, new, mean, rater)
+            patterns = items.seen
+            chances = recalibration.probabilities(items, chances[items.pattern], most)
+        return patterns, chances, adapt
 
 
 def _prepared(

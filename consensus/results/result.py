@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from consensus.diagnostics.design import worse_than_chance
 from consensus.diagnostics.freedom import Freedom
 from consensus.diagnostics.predictive import PredictiveChecks
 from consensus.diagnostics.summary import Diagnostics
 from consensus.engines.posterior import Posterior
-from consensus.engines.settings import Settings, whole_number
+from consensus.engines.settings import Settings
 from consensus.errors import InputError
 from consensus.findings import Finding, gravest_first
 from consensus.models.base.latent_class import LatentClass
@@ -30,6 +29,7 @@ from consensus.results import (
     power_scaling,
     prediction,
     predictive_values,
+    raters,
     tables,
 )
 from consensus.results.gold_check import GoldCheck
@@ -108,13 +108,13 @@ class Result(Labelling):
             )
         if self.recalibration and self.gold_check:
             found += findings.selected_gold(self.recalibration)
-            found += worse_than_chance(self.bound_to_ratings, self.estimates)
         if self.diagnostics.ok:  # or the fault may be the computation's
             misfits = self.checks.misfits
             if any(finding.code == "copied-raters" for finding in found):
                 misfits = [f for f in misfits if f.code != "dependent-raters"]
             if not self.recalibration:
                 misfits = findings.unallowed_for(misfits, self.bound)
+            found += raters.findings(self._flags, self.ratings.per_rater())
             found += [*misfits, *findings.doubtful_labels(self)]
         return gravest_first(found)
 
@@ -131,6 +131,16 @@ class Result(Labelling):
         more than 30 groups, each is compared with the first alone.
         """
         return tables.differences(self.ratings, self.estimates, self.settings.interval)
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """The groups by their mean ``score``, with its interval; the highest is first.
+
+        The score is the share of the positive class, if there is one; or the mean
+        class, if those are numbers; or else its mean place, from 1, in the `classes`
+        that were given. ``probability_best`` is the chance of being the highest.
+        """
+        return tables.ranking(self.ratings, self.estimates, self.settings.interval)
 
     @cached_property
     def effects(self) -> pd.DataFrame:
@@ -151,8 +161,26 @@ class Result(Labelling):
         ``_upper``: ``sensitivity`` and ``specificity`` if there is a
         `Ratings.positive_class`, and otherwise ``recall_<class>``. A positive class
         also brings the columns of `predictive_values`.
+
+        Then come ``information``, in bits a rating; a ``flag``, which is "" or the
+        reason to stop using the rater; ``gold_ratings`` and the plain ``gold_accuracy``
+        on them; and, of up to 15 raters, ``cost_of_dropping`` one: the share of labels
+        that is expected to go from right to wrong.
         """
-        return tables.raters(self.ratings, self.estimates, self.settings.interval)
+        table = tables.raters(self.ratings, self.estimates, self.settings.interval)
+        prevalence = self.bound_to_ratings.overall(self.mean.prevalence)
+        table = table.assign(
+            information=raters.information(prevalence, self.mean.confusion),
+            flag=self._flags["flag"],
+            **raters.on_gold(self.ratings),
+        )
+        costs = self._predictor.costs_of_dropping(self.ratings)
+        return table if costs is None else table.assign(cost_of_dropping=costs)
+
+    @cached_property
+    def _flags(self) -> pd.DataFrame:
+        given = self.item_probabilities, self.mean.confusion
+        return raters.flags(self.ratings, self.bound.ratings, *given)
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
@@ -265,6 +293,9 @@ class Result(Labelling):
     def predict(self, ratings: Any, **reading: Any) -> Labelling:
         """Label new items without refitting.
 
+        Earlier ratings of the same items are not used, and the log says so if there
+        are any: `update` uses them.
+
         Parameters
         ----------
         ratings : Ratings, path, DataFrame or 2-D array
@@ -284,28 +315,12 @@ class Result(Labelling):
             If there is a rating or a group that the fit has not seen.
         """
         new = prediction.read_like(self.ratings, ratings, reading)
-        scorer = self.bound, self.posterior, self.diagnostics, self.recalibration
-        return prediction.label(new, *scorer, self.preparation)
+        return self._predictor.label(new, self.diagnostics)
 
-    def next_to_rate(self, n: int = 10) -> pd.DataFrame:
-        """List the items on which one more rating should reduce uncertainty most.
-
-        Returns
-        -------
-        DataFrame
-            By item: ``label``, ``probability``, ``ratings``, and the expected ``gain``
-            in bits from a rater drawn by workload.
-        """
-        if not effects.has_effects(self.bound):
-            gain = prediction.expected_gain(
-                self.item_probabilities, self.mean.confusion, self.ratings.per_rater()
-            )
-        else:
-            model = effects.with_effects(self.bound)
-            gain = effects.expected_gain(model, self.posterior.mean)
-        table = self.labels[["label", "probability", "ratings"]].assign(gain=gain)
-        unknown = table[~self.ratings.is_gold]
-        return unknown.nlargest(whole_number("n", n, 0), "gain")
+    @property
+    def _predictor(self) -> prediction.Predictor:
+        stages = self.recalibration, self.preparation
+        return prediction.Predictor(self.bound, self.posterior, *stages)
 
     def to_arviz(self) -> "DataTree":
         """Return the draws as ArviZ holds them, with the user's names as coordinates.

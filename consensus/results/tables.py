@@ -68,6 +68,32 @@ def recall_names(ratings: Ratings) -> dict[str, int]:
     return {"sensitivity": positive, "specificity": 1 - positive}
 
 
+def ranking(ratings: Ratings, posterior: Posterior, interval: float) -> pd.DataFrame:
+    """Return `Fit.ranking`."""
+    if len(ratings.groups) < 2:
+        raise InputError("A ranking needs two groups or more: read with group=.")
+    if (scores := ratings.scores()) is None:
+        raise InputError(
+            "A ranking needs to know which classes are better. Give classes=, from "
+            "the lowest to the highest, or positive= for one of two."
+        )
+    draws = None if posterior.sd is None else posterior.pooled()["prevalence"] @ scores
+    return ranked(ratings.groups, posterior.mean["prevalence"] @ scores, draws, interval)
+
+
+def ranked(
+    groups: pd.Index, mean: np.ndarray, draws: np.ndarray | None, interval: float
+) -> pd.DataFrame:
+    """Order groups by their mean score, given any draws of it by (draw, group)."""
+    columns = {"score": mean}
+    if draws is not None:
+        columns |= {"sd": draws.std(0)} | interval_of(draws, interval)
+        firsts = np.bincount(draws.argmax(1), minlength=len(groups))
+        columns["probability_best"] = firsts / len(draws)
+    table = pd.DataFrame(columns, groups)
+    return table.sort_values("score", ascending=False, kind="stable")
+
+
 def differences(
     ratings: Ratings, posterior: Posterior, interval: float
 ) -> pd.DataFrame:

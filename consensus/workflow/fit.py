@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from consensus.results import storage, summary
-from consensus.results.result import Result
+from consensus.results.decisions import Decisions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Result):
+class Fit(Decisions):
     """Labels, raters, prevalence and checks. It prints as a short summary.
 
     Tables are worked out when first asked for. A point estimate's have the estimate

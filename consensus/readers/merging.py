@@ -1,0 +1,229 @@
+"""Old ratings and new ones as one set, in which no record counts twice."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from consensus.errors import InputError
+from consensus.ratings import UNKNOWN, Ratings, positions
+from consensus.readers import labels
+from consensus.readers.columns import Column, as_text
+from consensus.readers.options import Options, as_list
+from consensus.readers.reading import read
+from consensus.wording import counted, listed, quoted
+
+log = logging.getLogger(__name__)
+
+NEARLY_ALIKE = 0.05  # the share of differing cells below which two tables may be one
+
+
+def extended(
+    old: Ratings,
+    source: Any,
+    *,
+    gold: Any = None,
+    classes: Any = None,
+    positive: Any = None,
+    repeats: str | None = None,
+    **reading: Any,
+) -> Ratings:
+    """Add the ratings of a source, and any gold. The options are those of `read`."""
+    Options(repeats=repeats)  # refuses any other value
+    if source is None and (reading or repeats or gold is None):
+        raise InputError("An update needs new ratings, or else gold items alone.")
+    if source is not None:
+        names = dict.fromkeys([*old.classes, *old.categories])
+        if classes is not None or "predictions" in reading:
+            names = dict.fromkeys(old.classes if classes is None else as_list(classes))
+        if repeats and not old.anonymous:
+            reading["repeats"] = repeats
+        old = _joined(old, read(source, classes=list(names), **reading), repeats)
+    return read(old, gold=gold, classes=classes, positive=positive)
+
+
+def left_behind(old: Ratings, new: Ratings) -> pd.Index:
+    """Name the new items of which some earlier rating is not among the new ratings."""
+    shared = positions(new.items, old.items)
+    if new.numbered_items or (shared == UNKNOWN).all():
+        return new.items[:0]
+    old, new = _aligned(old.only(np.isin(old.item, shared)), new)
+    return old.items[np.unique(old.item[~_among(old, new)])]
+
+
+def _joined(old: Ratings, new: Ratings, repeats: str | None) -> Ratings:
+    if (old.counts != 1).any() or (new.counts != 1).any():
+        raise InputError(
+            "Pattern counts name no items, so old and new cannot be told apart. "
+            "Add the counts up, and fit that table."
+        )
+    notes = [*new.notes]
+    if new.numbered_items and not _continues(old, new):
+        last = pd.to_numeric(pd.Series(old.items), errors="coerce").fillna(0).max()
+        items = pd.RangeIndex(len(new.items), name="item") + int(last) + 1
+        new = replace(new, items=items)
+        notes.append(f"The rows have no names, so are new items, from {items[0]} on.")
+    facts = _facts(old, new)
+    earlier, later = _aligned(old, new)
+    earlier, added = _without_doubles(earlier, later, repeats)
+    both = replace(earlier.with_more(added.item, added.rater, added.rating), **facts)
+
+    notes.append(
+        f"Added {counted(added.n_ratings, 'rating')}, "
+        f"{counted(len(both.items) - len(old.items), 'item')} and "
+        f"{counted(len(both.raters) - len(old.raters), 'rater')}."
+    )
+    if again := later.n_ratings - added.n_ratings:
+        notes.append(f"Left out {counted(again, 'rating')} that the fit already had.")
+    if not old.anonymous and (second := _shares_a_place(added, earlier).sum()):
+        notes.append(
+            f"In {counted(second, 'rating')}, a rater answers an item again. Both "
+            "answers count; if the new one is a correction, give --repeats last."
+        )
+    if len(unseen := both.categories[len(old.categories) :]):
+        if not old.ordered and old.categories.equals(old.classes):
+            both = _with_every_answer_a_class(both)
+        kind = "a class" if unseen[0] in both.classes else "an answer, but not a class"
+        notes.append(f"The fit had not seen {listed(unseen)}, which is now {kind}.")
+    labels.check_size(*both.shape[1:])
+    log.info("%s", " ".join(notes[len(new.notes) :]))
+    return replace(both, notes=(*old.notes, *notes))
+
+
+def _continues(old: Ratings, new: Ratings) -> bool:
+    """Tell whether unnamed rows are the old table again, with more in it."""
+    if len(new.items) < len(old.items):
+        return False
+    old, new = _aligned(old, new)
+    shared = _shares_a_place(old, new)
+    differing = np.count_nonzero(shared & ~_among(old, new))
+    if 0 < differing < NEARLY_ALIKE * shared.sum():
+        raise InputError(
+            f"These rows have no names, and repeat the old ones but for {differing:,} "
+            "ratings. If they are the same items, fit them afresh; if not, name them."
+        )
+    return not differing
+
+
+def _without_doubles(
+    old: Ratings, new: Ratings, repeats: str | None
+) -> tuple[Ratings, Ratings]:
+    """Return what to keep of each. Both are coded alike."""
+    if repeats == "first":
+        return old, new.only(~_shares_a_place(new, old))
+    if repeats == "last":
+        old = old.only(~_shares_a_place(old, new) | _among(old, new))
+    elif old.anonymous:  # so an equal record may be another person's
+        if repeats == "all":
+            return old, new
+        for one, other in [(old, new), (new, old)]:
+            for item in one.item[_shares_a_place(one, other) & ~_among(one, other)]:
+                raise InputError(
+                    f"Item {quoted(old.items[item])} has votes already, and no names "
+                    "show whether these are further ones. Give --repeats all to add "
+                    "them, or --repeats last if they are the new totals."
+                )
+    return old, new.only(~_among(new, old))
+
+
+def _aligned(old: Ratings, new: Ratings) -> tuple[Ratings, Ratings]:
+    """Code both by the old names, followed by any that are new. Facts do not follow."""
+    names, codes = {}, {}
+    for axis, code in [("items", "item"), ("raters", "rater"), ("categories", "rating")]:
+        own, given = getattr(old, axis), getattr(new, axis)
+        if axis == "raters" and old.numbered_raters and new.numbered_raters:
+            given = pd.RangeIndex(len(given)) + own[0]  # files count from 1, arrays 0
+        if axis == "categories":  # which may list classes that nobody gave
+            given = given.where(np.isin(range(len(given)), new.rating), own[0])
+        names[axis], places = _union(own, given)
+        codes[code] = places[getattr(new, code)].astype(np.int32)
+    counts = np.ones(len(names["items"]), np.int64)
+    old = replace(old, **names, counts=counts)
+    return old, replace(old, **codes)
+
+
+def _union(old: pd.Index, new: pd.Index) -> tuple[pd.Index, np.ndarray]:
+    """Return the old names and then the others, with the new ones' places there."""
+    places = positions(new, old)
+    if not (unseen := places == UNKNOWN).any():
+        return old, places
+    places[unseen] = len(old) + np.arange(unseen.sum())
+    return (old.append(new[unseen]) if len(old) else new).rename(old.name), places
+
+
+def _places(ratings: Ratings) -> np.ndarray:
+    return ratings.item.astype(np.int64) * len(ratings.raters) + ratings.rater
+
+
+def _shares_a_place(these: Ratings, others: Ratings) -> np.ndarray:
+    """Mark the ratings whose rater has rated their item among the others too."""
+    return pd.Index(_places(these)).isin(_places(others))
+
+
+def _among(these: Ratings, others: Ratings) -> np.ndarray:
+    """Mark the ratings that the others have too; each of those matches only one."""
+    own, theirs = (
+        pd.Series(_places(r) * len(r.categories) + r.rating) for r in (these, others)
+    )
+    matches = theirs.value_counts(sort=False).reindex(own, fill_value=0)
+    return own.groupby(own, sort=False).cumcount().to_numpy() < matches.to_numpy()
+
+
+def _facts(old: Ratings, new: Ratings) -> dict[str, Any]:
+    """Return the fields that say what is known of each item, old or new."""
+    items, place = _union(old.items, new.items)
+
+    def joined(before: Any, after: Any, noun: str = "") -> Any:
+        """Join tables with gaps. If they have a `noun`, they must not conflict."""
+        before, after = (
+            pd.DataFrame(index=rows) if t is None else pd.DataFrame(t).set_axis(rows)
+            for t, rows in [(before, range(len(old.items))), (after, place)]
+        )
+        both = after.combine_first(before).reindex(range(len(items)))
+        kept = both.iloc[: len(before)][before.columns]
+        for item in before.index[(before.notna() & (before != kept)).any(axis=1)]:
+            if noun:
+                raise InputError(f"Item {quoted(items[item])} had another {noun}.")
+        return both[[*dict.fromkeys([*before.columns, *after.columns])]]
+
+    def complete(table: pd.DataFrame, noun: str, option: str) -> pd.DataFrame:
+        for item in items[table.isna().any(axis=1)]:
+            raise InputError(
+                f"Item {quoted(item)} has no {noun}, though others do. Read old and "
+                f"new alike: both with {option}, or neither."
+            )
+        return table
+
+    classes = np.append(positions(new.classes, old.classes), UNKNOWN)[new.gold]
+    for item in new.items[new.is_gold & (classes == UNKNOWN)]:
+        raise InputError(f"The gold of {quoted(item)} is not in {listed(old.classes)}.")
+    gold = (np.where(g == UNKNOWN, np.nan, g) for g in (old.gold, classes))
+    known = joined(*gold, "gold class")[0].fillna(UNKNOWN)
+    facts: dict[str, Any] = {"gold": known.to_numpy(np.int32)}
+
+    groups, codes = _union(old.groups, new.groups)
+    before = old.group if len(old.groups) else None
+    group = joined(before, codes[new.group] if len(new.groups) else None, "group")
+    group = complete(group, "group", "--group").sum(axis=1)
+    facts |= {"groups": groups, "group": group.to_numpy(np.int32)}
+
+    if old.text is not None or new.text is not None:
+        texts = (t if t is None else t.where(t != "") for t in (old.text, new.text))
+        facts["text"] = pd.Index(joined(*texts)["text"].fillna(""), dtype=str)
+    if old.covariates is not None or new.covariates is not None:
+        given = [c if c is None else c.astype(object) for c in (old.covariates, new.covariates)]
+        table = complete(joined(*given), "covariates", "--covariates").infer_objects()
+        for name in table.select_dtypes(exclude="number"):
+            levels = Column.of(table[name].map(as_text)).ordered()
+            table[name] = pd.Categorical.from_codes(levels.codes, levels.values)
+        facts["covariates"] = table
+    if old.predictions is not None or new.predictions is not None:
+        facts["predictions"] = joined(old.predictions, new.predictions).to_numpy(float)
+    return facts
+
+
+def _with_every_answer_a_class(ratings: Ratings) -> Ratings:
+    every = Column(np.arange(0), ratings.categories).ordered().values
+    return replace(read(ratings, classes=list(every)), ordered=False)

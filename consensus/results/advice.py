@@ -1,0 +1,126 @@
+"""What to do about a fit, in the sentences that the summary and the report share."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from consensus.findings import Finding, Severity, gravest
+from consensus.results.findings import expected_right
+from consensus.results.result import Result
+from consensus.wording import counted, percent, quoted
+
+HEADLINES = {
+    Severity.NOTE: "You can use these results",
+    Severity.CAUTION: "You can use the labels, with some care",
+    Severity.WARNING: "Check these results before you rely on them",
+    Severity.FAILURE: "Do not use these results yet",
+}
+SURE = 0.8  # a label's probability, below which its item needs another look
+USUAL_GOLD = 100
+# What is worth buying: this much accuracy, or intervals down to this share of theirs.
+GAIN, NARROWER = 0.01, 0.8
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A verdict, then what to do about the labels, the raters and the budget.
+
+    Attributes
+    ----------
+    severity : Severity
+        That of the gravest finding.
+    steps : dict
+        Sentences, by their subject. A fit that failed has none.
+    findings : list of Finding
+        Those that the steps leave unsaid.
+    """
+
+    severity: Severity
+    steps: dict[str, str]
+    findings: list[Finding]
+
+    @classmethod
+    def of(cls, fit: Result, plan: pd.DataFrame | None) -> "Advice":
+        """Advise on a fit, given its plan if it has any item to plan for."""
+        if not fit.diagnostics.ok:
+            return cls(Severity.FAILURE, {}, fit.findings)
+        flagged = [f for f in fit.findings if f.code == "flagged-raters"]
+        steps = {
+            "Labels": _labels(fit),
+            "Raters": " ".join([*map(str, flagged)] or _raters(fit)),
+            "Gold": "" if plan is None else _gold(fit, plan.xs(0, level="ratings")),
+            "More ratings": "" if plan is None else _ratings(fit, plan.loc[0]),
+        }
+        steps = {subject: words for subject, words in steps.items() if words}
+        rest = [finding for finding in fit.findings if finding not in flagged]
+        return cls(gravest(fit.findings), steps, rest)
+
+    @property
+    def headline(self) -> str:
+        """The verdict, in a few words."""
+        return HEADLINES[self.severity]
+
+
+def _labels(fit: Result) -> str:
+    ratings, labels = fit.ratings, fit.labels
+    said = []
+    if right := expected_right(fit):
+        aside = "Gold items aside, about" if ratings.n_gold else "About"
+        said.append(f"{aside} {percent(right)} should be right, by the fit's own guess.")
+    if fit.gold_check:
+        said.append(repr(fit.gold_check))
+    if unsure := ratings.counts[labels["probability"] < SURE].sum():
+        said.append(
+            f"Look again at the {counted(unsure, 'item')}, of {ratings.n_items:,}, "
+            f"whose label is less than {SURE:.0%} sure."
+        )
+    return " ".join(said)
+
+
+def _raters(fit: Result) -> list[str]:
+    if len(fit.raters) < 2 or not fit.ratings.answers_are_classes:
+        return []
+    said = ["None was found to guess, copy or answer the wrong way round."]
+    if (costs := fit.raters.get("cost_of_dropping")) is not None:
+        loss = round(costs.min() * (fit.ratings.n_items - fit.ratings.n_gold))
+        effect = f"about {counted(loss, 'more label')}" if loss else "no more labels"
+        said.append(
+            f"Of them all, {quoted(costs.idxmin())} adds least: with those ratings "
+            f"left out, {effect} would be wrong."
+        )
+    return said
+
+
+def _gold(fit: Result, plan: pd.DataFrame) -> str:
+    """Recommend the fewest gold items that halve the intervals, or else the usual."""
+    said = []
+    if not fit.gold_check:
+        said.append(
+            "Only items whose answer you know can reveal a mistake that all raters "
+            f"share, and there are {'too few' if fit.ratings.n_gold else 'none'}."
+        )
+    if "prevalence_width" in plan and len(plan) > 1:
+        widths = plan["prevalence_width"]
+        halving = widths.index[widths <= widths[0] / 2]
+        amount = min(halving, default=max(n for n in plan.index if n <= USUAL_GOLD))
+        items = counted(amount, "more item" if fit.ratings.n_gold else "item")
+        now, then = (f"{50 * widths[n]:.1f}" for n in (0, amount))
+        if widths[amount] <= NARROWER * widths[0]:
+            said.append(
+                f"Have an expert settle {items}, chosen at random: the margin of "
+                f"error of the classes' shares should fall from {now} to {then} points."
+            )
+        else:
+            said.append(
+                f"Settling {items} would only take the margin of error of the classes' "
+                f"shares from {now} to {then} points."
+            )
+    return " ".join(said)
+
+
+def _ratings(fit: Result, plan: pd.DataFrame) -> str:
+    now, then = plan["accuracy"].loc[[0, 1]]
+    each = f"One more for each item ({fit.ratings.n_items - fit.ratings.n_gold:,} in all)"
+    if then - now < GAIN:
+        return f"{each} would hardly improve the labels."
+    return f"{each} should take the right labels from {now:.0%} to {then:.0%}."
