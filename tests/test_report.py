@@ -43,7 +43,9 @@ def hostile():
     names = {"raters": HOSTILE, "classes": HOSTILE, "groups": HOSTILE[::2]}
     ratings = simulated(200, accuracy=0.6, **names)
     items = pd.Index([f"{n}{HOSTILE[n % 5]}" for n in range(200)], name="item")
-    return fitted(replace(ratings, items=items, notes=tuple(HOSTILE)))
+    links = ["javascript:alert(1)", 'https://example.org/"><img src=x>', *HOSTILE]
+    text = pd.Index([links[n % 7] for n in range(200)])
+    return fitted(replace(ratings, items=items, text=text, notes=tuple(HOSTILE)))
 
 
 def indirect():
@@ -98,7 +100,8 @@ def cells(table):
         ("healthy", "sound", "You can use these results"),
         ("failed", "failed", "It must be run again"),
         ("one rating", None, "too few ratings an item"),
-        ("copied", "sound", "counts as one rater"),
+        ("copied", "reserved", "counts as one rater"),
+        ("copied", "reserved", "Stop using 1 rater"),
         ("counts", "reserved", "no margins of error"),
     ],
 )
@@ -113,7 +116,7 @@ def test_the_verdict_comes_first_and_says_what_to_do(fits, name, level, saying):
 def test_the_verdict_names_a_contrary_rater():
     ratings = simulated(300, ["a", "b", "c", "d", "Cy"], 2, accuracy=[0.9] * 4 + [0.1])
     fit = fitted(ratings, model="dawid-skene")
-    assert "Check whether 'Cy' misread" in words(part(fit, "#verdict"))
+    assert "check whether 'Cy' misread" in words(part(fit, "#verdict"))
 
 
 def test_the_verdict_warns_when_classes_could_be_swapped():
@@ -135,9 +138,7 @@ def test_shares_and_raters_are_the_fits(fits):
     fit = fits["healthy"]
     shares = [row[1] for row in cells(part(fit, "#classes table"))]
     expected = fit.prevalence.itertuples()
-    assert shares == [
-        f"{e.mean:.1%} {e.lower:.0%}\u2013{e.upper:.0%}" for e in expected
-    ]
+    assert shares == [f"{e.mean:.1%} {e.lower:.0%} to {e.upper:.0%}" for e in expected]
     ranked = [row[0][0] for row in cells(part(fit, ".ranking"))]
     assert ranked == list(fit.raters["accuracy"].sort_values(ascending=False).index)
 
@@ -151,7 +152,7 @@ def test_a_typical_mistake_is_told_the_right_way_round():
     worst = cells(part(fitted(ratings), ".ranking"))[-1][0]
     assert worst.startswith("4 ")
     assert "Says “fox”" in worst
-    assert worst.endswith("of true “cat”")
+    assert "of true “cat”" in worst
 
 
 def test_the_listed_items_are_the_least_sure_and_the_overruled(fits):
@@ -179,6 +180,63 @@ def test_groups_are_compared():
     [(who, difference, _)] = cells(part(fit, "#differences"))
     assert who.startswith("new against old")
     assert difference.startswith(f"+{100 * fit.differences['mean'].iloc[1]:.1f}")
+
+
+def test_groups_are_ranked():
+    prevalence = [[0.6, 0.3, 0.1], [0.1, 0.3, 0.6]]
+    ratings = simulated(400, 5, 3, groups=["old", "new"], prevalence=prevalence)
+    fit = fitted(ratings)
+    (first, score, _), _ = cells(part(fit, ".groups"))
+    assert first == "new >99% chance of being highest"
+    assert score.startswith(f"{fit.ranking['score']['new']:.2f}")
+
+
+def test_the_page_leads_with_what_to_do_then_items_then_raters(fits):
+    order = [section["id"] for section in part(fits["healthy"], "main")("section")]
+    assert order.index("verdict") < order.index("unsure") < order.index("raters")
+
+
+@pytest.mark.parametrize("name", sorted(MAKERS.keys() - {"hostile"}))
+def test_the_page_and_the_summary_say_the_same(fits, name):
+    fit = fits[name]
+    page, summary = words(part(fit, "main")), " ".join(repr(fit).split())
+    said = [fit.advice.headline, *fit.advice.steps.values()]
+    said += [fit.advice.ranges] * (fit.posterior.sd is not None)
+    assert all(sentence in page and sentence in summary for sentence in said)
+
+
+def test_ranges_are_not_promised_by_a_model_that_does_not_fit(herd):
+    fit = fitted(herd[0], model="dawid-skene", draws=300)
+    assert "probably too narrow" in words(part(fit, "main"))
+
+
+def test_an_item_has_its_text_or_link():
+    table = simulated(100, accuracy=0.6).to_frame()
+    odd = table["item"] % 2 == 1
+    table["about"] = np.where(odd, "https://example.org/a?b&c", "Is it <b>so</b>?")
+    listed = part(fitted(table, "map", text="about"), "#unsure")
+    assert "Is it <b>so</b>?" in words(listed)
+    assert {link["href"] for link in listed("a")} == {"https://example.org/a?b&c"}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        None,
+        consensus.DawidSkene(sensitivity={"a@example.org": (0.5, 0.95)}),
+        consensus.RandomEffects(families=[["b@example.org", "c@example.org"]]),
+    ],
+)
+def test_an_anonymised_page_names_no_rater(model):
+    raters = [f"{letter}@example.org" for letter in "abcdef"]
+    accuracy = [0.8] * 4 + [0.5, 0.1]
+    table = simulated(500, raters, ["no", "yes"], accuracy=accuracy).to_frame()
+    twin = table[table["rater"] == raters[0]].assign(rater="o'twin@example.org")
+    fit = fitted(table, "map", model=model).update(twin)
+    assert "example.org" in render(fit)
+    page = render(fit, anonymise=True)
+    assert "example.org" not in page
+    assert "rater 6 (inverted)" in page
 
 
 def test_gold_is_scored_or_asked_for(fits):

@@ -1,13 +1,10 @@
 """`consensus convert`: print the ratings as they were read."""
 
 import argparse
-import io
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from consensus.cli.reading import add_reading_arguments, reading_options
-from consensus.wording import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,15 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Print item, rater and rating as CSV, with pattern counts expanded to items."""
     from consensus.readers import read
-    from consensus.readers.spreadsheet import write_csv
+    from consensus.readers.spreadsheet import print_csv
 
     ratings = read(args.file, **reading_options(args))
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # As our files are, in any locale.
     for number, part in enumerate(_expanded(ratings)):
-        if sys.stdout.isatty():
-            part = part.astype(str).map(printable)
-        write_csv(part, sys.stdout, index=False, header=number == 0)
+        print_csv(part, header=number == 0)
 
 
 def _expanded(ratings: "Ratings") -> Iterator["pd.DataFrame"]:

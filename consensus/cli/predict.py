@@ -2,7 +2,7 @@
 
 import argparse
 
-from consensus.cli.fit import write_labels
+from consensus.cli.writing import write_labels
 from consensus.cli.reading import add_reading_arguments, reading_options
 from consensus.errors import InputError
 from consensus.results.folder import results_folder

@@ -92,12 +92,12 @@ _OPTIONS: Table = {
 }
 
 
-def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
+def add_reading_arguments(parser: argparse.ArgumentParser, files: str = "+") -> None:
     """Add FILE, and the options that say how to read it."""
     parser.add_argument(
         "file",
         metavar="FILE",
-        nargs="+",
+        nargs=files,
         help="the ratings: CSV, TSV, Excel, Parquet, JSON or JSON Lines; "
         "or a file for each rater, or their folder",
     )

@@ -31,9 +31,9 @@ def is_declared(model: LatentClass, names: Iterable) -> bool:
 def remedy(families: list[list]) -> str:
     """Name the random-effects model, and any families that it should be given."""
     if not families:
-        return f"To allow for items that differ in difficulty, fit {MODEL}."
+        return f"To measure how hard each item is, fit {MODEL}."
     names = [list(map(str, family)) for family in families]
     spelled = "families=" + json.dumps(names, ensure_ascii=False)
     if len(spelled) > MOST_SPELLED or not spelled.isprintable():
         spelled = "the families in this finding's details"
-    return f"To allow for that, fit {MODEL} with {spelled}."
+    return f"To measure what they share, fit {MODEL} with {spelled}."

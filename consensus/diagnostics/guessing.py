@@ -61,13 +61,15 @@ def suspects(
     shares = (answers / workload)[:, :classes]
     spread = np.maximum(found.squares - sums**2 / workload, 0)
 
-    variance = (shares * (1 - shares) * spread).sum(1) * classes / (classes - 1)
+    def z_score(order: slice) -> np.ndarray:
+        """Score the answers' covariance with the classes, taken in some order."""
+        hits = found.tables[:, order].trace(axis1=1, axis2=2)
+        # Each bounds a guesser's variance; the first is exact with two classes.
+        bounds = np.array([2 * shares * (1 - shares), shares]) * spread[:, order]
+        variance = bounds.sum(2).min(0) + 0.01
+        return (hits - (shares * sums[:, order]).sum(1)) / np.sqrt(variance)
 
-    def z_score(tables: np.ndarray) -> np.ndarray:
-        excess = tables.trace(axis1=1, axis2=2) - (shares * tables.sum(2)).sum(1)
-        return excess / np.sqrt(variance + 0.01)
-
-    following, backward = z_score(found.tables), z_score(found.tables[:, ::-1])
+    following, backward = z_score(np.s_[:]), z_score(np.s_[::-1])
     # Someone who is only given one class has no differences to follow, but is right.
     right = found.verdicts.trace(axis1=1, axis2=2) / workload[:, 0]
     lift = right - shares @ normalised(found.verdicts.sum((0, 2)))

@@ -24,7 +24,12 @@ PLAIN = 1 / 3  # a correlation of errors that needs no failed check to bear it o
 REPLICATES = 400
 MOST_RATINGS = 30_000  # of a random sample of items, for the vote patterns
 BUSIEST = 50  # raters whose pairs are checked
-SUPPORT = ["up to half", "over half", "over 3/4", "all"]
+SUPPORT = {
+    "up to half": "the raters were split, with most votes for",
+    "over half": "a narrow majority of the raters chose",
+    "over 3/4": "nearly all the raters chose",
+    "all": "every rater chose",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -121,9 +126,9 @@ class PredictiveChecks:
             "vote-misfit",
             Severity.CAUTION,
             "The ratings show patterns that the model does not explain.",
-            f"{observed:,.0f} items checked have {support} of their ratings on "
-            f"{quoted(rating)}, where it expects {expected:,.0f}. The usual cause is "
-            "that some items are hard for everyone.",
+            f"Among the items checked, {SUPPORT[support]} {quoted(rating)} on "
+            f"{observed:,.0f}, but the model would have that happen on about "
+            f"{expected:,.0f}. Usually some items are easy for everyone, and some hard.",
             {"p_value": self.votes_p_value},
         )
 
@@ -181,7 +186,7 @@ def _vote_patterns(
     table = pd.DataFrame(
         {"observed": observed, "expected": expected, "lower": lower, "upper": upper},
         pd.MultiIndex.from_product(
-            [design.categories, pd.Index(SUPPORT, name="support")]
+            [design.categories, pd.Index(list(SUPPORT), name="support")]
         ),
     )
     return table[observed + upper > 0], float(np.mean(distance >= distance[0]))

@@ -91,7 +91,8 @@ class Diagnostics:
             )
         if self.chains:
             figures += f", {sum(c['divergences'] for c in self.chains)} divergences"
-        return paragraph(f"Checks {'passed' if self.ok else 'FAILED'}: {figures}.")
+        outcome = "settled" if self.ok else "FAILED to settle"
+        return paragraph(f"The calculation {outcome} ({figures}).")
 
     def __repr__(self) -> str:
         return "\n".join([self.headline(), *map(repr, gravest_first(self.findings))])

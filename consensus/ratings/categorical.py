@@ -35,17 +35,20 @@ class Ratings(Design):
         For each item, its position in `classes`, or -1 if that is not known.
     positive : int
         The position of the class that the user called positive, or -1.
+    ordered : bool
+        Whether the user listed the classes, and so gave them an order.
     covariates : DataFrame or None
         A row for each item, in order. Each column is of numbers, or categorical.
     predictions : ndarray or None
         A classifier's probabilities, by (item, class); NaN where it gave none.
-    group, counts, text, numbered_raters, notes
+    group, counts, text, numbered_items, numbered_raters, notes
         As in `Design`.
     """
 
     classes: pd.Index
     categories: pd.Index
     positive: int = UNKNOWN
+    ordered: bool = False
     covariates: pd.DataFrame | None = None
     predictions: np.ndarray | None = None
 
@@ -60,6 +63,7 @@ class Ratings(Design):
         categories: Iterable | None = None,
         gold: np.ndarray | None = None,
         positive: int = UNKNOWN,
+        ordered: bool = False,
         covariates: pd.DataFrame | None = None,
         predictions: np.ndarray | None = None,
         **design: Any,
@@ -77,6 +81,7 @@ class Ratings(Design):
                 len(shared["items"]), UNKNOWN if gold is None else gold, np.int32
             ),
             positive=positive,
+            ordered=ordered,
             covariates=covariates,
             predictions=predictions,
             **shared,
@@ -109,6 +114,19 @@ class Ratings(Design):
         if place == UNKNOWN:
             place = plainly_positive(self.classes)
         return None if place == UNKNOWN else self.classes[place]
+
+    def scores(self) -> np.ndarray | None:
+        """Return what each class scores, or None if the classes have no order.
+
+        That is 1 for a positive class and 0 for the other; or the numbers that the
+        classes are; or their places, from 1, in the order that the user gave.
+        """
+        if self.positive_class is not None:
+            return (self.classes == self.positive_class).astype(float)
+        numbers = pd.to_numeric(self.classes.map(str), errors="coerce")
+        if np.isfinite(numbers).all():
+            return numbers.to_numpy(float)
+        return np.arange(1.0, len(self.classes) + 1) if self.ordered else None
 
     def positive_position(self, subject: str) -> int:
         """Return where `positive_class` is, or say that some `subject` needs one."""

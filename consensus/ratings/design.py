@@ -36,8 +36,8 @@ class Design:
         table of pattern counts.
     text : Index of str, or None
         For each item, its text or link; "" where it has none.
-    numbered_raters : bool
-        Whether the raters have no names but the numbers of their columns.
+    numbered_items, numbered_raters : bool
+        Whether they have no names but the numbers of their rows, or columns.
     notes : tuple of str
         What the reader left out or merged, and why.
     """
@@ -52,6 +52,7 @@ class Design:
     groups: pd.Index
     counts: np.ndarray
     text: pd.Index | None = None
+    numbered_items: bool = False
     numbered_raters: bool = False
     notes: tuple[str, ...] = ()
 
@@ -72,6 +73,7 @@ class Design:
         groups: Any = (),
         counts: np.ndarray | None = None,
         text: Any = None,
+        numbered_items: bool = False,
         numbered_raters: bool = False,
         notes: Any = (),
     ) -> dict[str, Any]:
@@ -86,6 +88,7 @@ class Design:
             "groups": pd.Index(groups, name="group"),
             "counts": np.full(len(items), 1 if counts is None else counts, np.int64),
             "text": None if text is None else pd.Index(text, dtype=str, name="text"),
+            "numbered_items": numbered_items,
             "numbered_raters": numbered_raters,
             "notes": tuple(notes),
         }

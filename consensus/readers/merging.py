@@ -131,7 +131,11 @@ def _without_doubles(
 def _aligned(old: Ratings, new: Ratings) -> tuple[Ratings, Ratings]:
     """Code both by the old names, followed by any that are new. Facts do not follow."""
     names, codes = {}, {}
-    for axis, code in [("items", "item"), ("raters", "rater"), ("categories", "rating")]:
+    for axis, code in [
+        ("items", "item"),
+        ("raters", "rater"),
+        ("categories", "rating"),
+    ]:
         own, given = getattr(old, axis), getattr(new, axis)
         if axis == "raters" and old.numbered_raters and new.numbered_raters:
             given = pd.RangeIndex(len(given)) + own[0]  # files count from 1, arrays 0
@@ -213,7 +217,10 @@ def _facts(old: Ratings, new: Ratings) -> dict[str, Any]:
         texts = (t if t is None else t.where(t != "") for t in (old.text, new.text))
         facts["text"] = pd.Index(joined(*texts)["text"].fillna(""), dtype=str)
     if old.covariates is not None or new.covariates is not None:
-        given = [c if c is None else c.astype(object) for c in (old.covariates, new.covariates)]
+        given = [
+            c if c is None else c.astype(object)
+            for c in (old.covariates, new.covariates)
+        ]
         table = complete(joined(*given), "covariates", "--covariates").infer_objects()
         for name in table.select_dtypes(exclude="number"):
             levels = Column.of(table[name].map(as_text)).ordered()

@@ -184,7 +184,8 @@ def _categorical(answers: Answers, options: Options) -> Ratings:
     if not (table.from_file or table.headed or declared) and -1 in classes:
         notes.append("If -1 means no rating, pass missing=[-1].")
     named = {"classes": classes, "categories": rating.values, "notes": notes}
-    return Ratings.from_codes(rating=rating.codes, **named, **_design(answers))
+    design = _design(answers) | {"ordered": bool(declared)}
+    return Ratings.from_codes(rating=rating.codes, **named, **design)
 
 
 def _numeric(answers: Answers, options: Options) -> Measurements:
@@ -210,6 +211,10 @@ def _design(answers: Answers) -> dict[str, Any]:
         counts[item.codes] = answers.counts[answers.row]
     codes = {"item": item.codes, "rater": rater.codes, "counts": counts}
     names = {"items": item.values, "raters": rater.values}
+    # An index with a name, or that does not count up from the top, holds ids.
+    counting = (pd.RangeIndex(len(item.values)) + first for first in (0, 1))
+    is_numbered = item.positional and any(map(item.values.equals, counting))
+    names["numbered_items"] = is_numbered and not answers.schema.table.frame.index.name
     return codes | names | {"numbered_raters": rater.positional}
 
 
@@ -252,7 +257,7 @@ def _with_classes(ratings: Ratings, declared: list) -> tuple[Ratings, list[str]]
         )
     classes, categories = classes.rename("class"), rating.values.rename("rating")
     changed = replace(ratings, classes=classes, categories=categories, positive=UNKNOWN)
-    changed = replace(changed, rating=rating.codes, gold=gold)
+    changed = replace(changed, rating=rating.codes, gold=gold, ordered=True)
     if ratings.predictions is not None:
         if sorted(codes) != list(range(len(classes))):
             raise InputError(f"the predictions are of {listed(ratings.classes)}")

@@ -4,13 +4,17 @@ A cell that would run as a formula is written after an apostrophe. So is a cell 
 already looks guarded, which lets `restore` undo `neutralise` for every string.
 """
 
+import io
 import os
+import sys
 from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from consensus.wording import printable
 
 _FORMULA = r"^'*(\s*[-+=@]|[\t\r])"
 _HARMLESS = r"^'*[-+]((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?$"
@@ -66,6 +70,15 @@ def write_csv(
         cells = [_cells(column[start : start + _ROWS_AT_ONCE]) for column in columns]
         lines = pc.binary_join_element_wise(*cells, ",")
         path_or_stream.write("\n".join(lines.to_pylist()) + "\n")
+
+
+def print_csv(frame: pd.DataFrame, *, header: bool = True) -> None:
+    """Write a table's columns to the standard output, which may be a terminal."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # As our files are, in any locale.
+    if sys.stdout.isatty():
+        frame = frame.map(lambda cell: printable(str(cell)), na_action="ignore")
+    write_csv(frame, sys.stdout, index=False, header=header)
 
 
 def _needs_guard(cells: pa.Array) -> pa.Array:

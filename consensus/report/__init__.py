@@ -10,27 +10,32 @@ from importlib.metadata import version
 import jinja2
 
 from consensus.report import diagnostic_tests, formats, sections
+from consensus.report.pseudonyms import Names
 from consensus.report.recipe import recipe
 from consensus.report.verdict import Verdict
-from consensus.results import budget, summary
-from consensus.results.result import Result
+from consensus.results import summary
+from consensus.results.decisions import Decisions
 
 
-def render(fit: Result) -> str:
+def render(fit: Decisions, *, anonymise: bool = False) -> str:
     """Return the page as HTML, which needs no other file and runs no script."""
     return _template().render(
         fit=fit,
+        names=Names(fit.ratings.raters, anonymise, fit.ratings.categories),
         verdict=Verdict.of(fit.findings),
-        shares=sections.shares(fit),
-        differences=sections.differences(fit),
-        effects=sections.effects(fit),
-        raters=sections.raters(fit),
-        answers=sections.answers(fit),
-        tests=diagnostic_tests.tests(fit),
-        families=diagnostic_tests.families(fit),
+        advice=fit.advice,
+        changes=sections.changes(fit),
         items=sections.items(fit),
+        raters=sections.raters(fit),
+        shares=sections.shares(fit),
+        ranking=sections.ranking(fit),
+        differences=sections.differences(fit),
+        answers=sections.answers(fit),
+        effects=sections.effects(fit),
+        tests=diagnostic_tests.tests(fit),
+        families=diagnostic_tests.families(fit, anonymise),
+        plan=sections.plan(fit),
         agreement=sections.agreement(fit),
-        doubt=budget.advice(fit),
         recipe=recipe(fit),
         method=summary.METHODS[fit.settings.method],
         version=version("bayes-consensus"),

@@ -32,11 +32,13 @@ def tests(fit: Result) -> Section | None:
     return section
 
 
-def families(fit: Result) -> Section | None:
+def families(fit: Result, anonymise: bool) -> Section | None:
     """Return the correlations and the hardest items of a random-effects fit."""
     if not has_effects(fit.bound):
         return None
+    places = enumerate(fit.bound.coords["family"], 1)
     return {
+        "names": {name: f"family {n}" if anonymise else name for n, name in places},
         "rows": rows_of(fit.correlations.nlargest(MOST_ROWS, "mean")),
         "hardest": rows_of(fit.difficulty.nlargest(5, "mean")),
     }

@@ -1,6 +1,7 @@
 """How the page writes numbers and names."""
 
 import math
+import re
 from collections.abc import Callable
 
 from markupsafe import Markup
@@ -41,11 +42,22 @@ def name(value: object) -> Markup:
     return Markup("<bdi>{}</bdi>").format(text(value, 60))
 
 
+def chance(share: float) -> str:
+    """Write a share of some draws, which cannot show that anything is certain."""
+    return percent(min(max(share, 1e-9), 1 - 1e-9))
+
+
+def text_or_link(value: str) -> Markup:
+    """Write an item's text. Only a web address becomes a link."""
+    shown = Markup("<bdi>{}</bdi>").format(text(value, 400))
+    if re.fullmatch(r"https?://\S+", value) and value.isprintable():
+        return Markup('<a href="{}" rel="noreferrer">{}</a>').format(value, shown)
+    return shown
+
+
 FILTERS: dict[str, Callable] = {
     "number": "{:,.0f}".format,
     "odds": lambda log_odds: f"{math.exp(min(log_odds, 700)):.3g}",
-    **{
-        f.__name__: f
-        for f in (percent, points, coefficient, ratio, text, name, counted)
-    },
+    **{f.__name__: f for f in (percent, points, coefficient, ratio, chance)},
+    **{f.__name__: f for f in (text, text_or_link, name, counted)},
 }

@@ -4,19 +4,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import entr
 
 from consensus.errors import InputError
 from consensus.ratings.agreement import Agreement
-from consensus.results.findings import expected_right
+from consensus.results.advice import SURE
+from consensus.results.decisions import Decisions
+from consensus.results.raters import best_first
 from consensus.results.result import Result
+from consensus.results.tables import one_sided
 
 MOST_SHARES = 120
-MOST_ROWS = 15  # of items, or of differences
-ALL_RATERS = 40  # with more, only a few from each end of the ranking are shown
-FEW_RATERS = 10
+MOST_ROWS = 10  # of items, or of differences
+ALL_RATERS = 20  # with more, only a few from each end of the ranking are shown
+FEW = 5  # rows, in a list that is only a sample
 ENOUGH_RATINGS = 20  # to be ranked among many
 TYPICAL = 2  # times that a rater must have made a mistake
-SURE = 0.8
 
 Section = dict[str, Any]
 
@@ -34,10 +37,7 @@ def differences(fit: Result) -> Section | None:
     """Return the clearest differences between groups, if there are groups."""
     if len(fit.ratings.groups) < 2:
         return None
-    table = fit.differences
-    if len(fit.ratings.classes) == 2:  # one class mirrors the other
-        first_is_positive = fit.ratings.positive_class == fit.ratings.classes[0]
-        table = table.iloc[0 if first_is_positive else 1 :: 2]
+    table = one_sided(fit.ratings, fit.differences)
     rows = _clearest(table)
     return {"rows": rows, "total": len(table), "reach": _reach(rows)}
 
@@ -52,32 +52,68 @@ def effects(fit: Result) -> Section | None:
     return {"rows": _clearest(table), "total": len(table), "trust": trust}
 
 
-def raters(fit: Result) -> Section:
-    """Return all raters ranked or, of many, the two ends and the busiest."""
-    table = fit.raters.assign(place=np.arange(len(fit.raters)))
-    busiest = table.sort_values("ratings", ascending=False, kind="stable")
-    if "accuracy" not in table:
-        return {"lists": {"": rows_of(busiest.head(ALL_RATERS))}, "histogram": None}
+def ranking(fit: Result) -> Section | None:
+    """Return the groups that score highest, if the classes have scores."""
+    if len(fit.ratings.groups) < 2 or (scores := fit.ratings.scores()) is None:
+        return None
+    lowest, highest = fit.ratings.classes[[scores.argmin(), scores.argmax()]]
+    scale = {"low": scores.min(), "high": scores.max()}
+    rows = rows_of(fit.ranking.head(MOST_ROWS))
+    return {"rows": rows, "lowest": lowest, "highest": highest, **scale}
 
-    ranked = busiest.sort_values("accuracy", ascending=False, kind="stable")
-    lists, histogram = {"": ranked}, None
+
+def raters(fit: Result) -> Section:
+    """Return all raters ranked or, of many, the flagged and the two ends."""
+    table = best_first(fit.raters.assign(place=np.arange(len(fit.raters))))
+    lists, histogram = {"": table}, None
     if len(table) > ALL_RATERS:
-        enough = min(ENOUGH_RATINGS, busiest["ratings"].iloc[2 * FEW_RATERS])
-        ranked = ranked[ranked["ratings"] >= enough]
+        flagged, rest = table.query("flag != ''"), table.query("flag == ''")
+        enough = min(ENOUGH_RATINGS, rest["ratings"].nlargest(2 * FEW).min())
+        rest = rest[rest["ratings"] >= enough]
         among = f", of those with {enough} ratings or more" * int(enough > 1)
+        some = f": the busiest of {len(flagged):,}" * (len(flagged) > 2 * FEW)
         lists = {
-            f"Most accurate{among}": ranked.head(FEW_RATERS),
-            f"Least accurate{among}": ranked[::-1].head(FEW_RATERS),
+            f"To stop using{some}": flagged.nlargest(2 * FEW, "ratings"),
+            f"The best{among}": rest.head(FEW),
+            f"The weakest{' others' * bool(len(flagged))}{among}": (
+                rest[FEW:][::-1].head(FEW)
+            ),
         }
-        if busiest["ratings"].iloc[0] > 2 * busiest["ratings"].median():
-            lists["Busiest"] = busiest.head(FEW_RATERS)
-        histogram = np.histogram(table["accuracy"].clip(0, 1), 20, (0, 1))[0].tolist()
+        if "accuracy" in table:
+            accuracy = table["accuracy"].clip(0, 1)
+            histogram = np.histogram(accuracy, 20, (0, 1))[0].tolist()
+    prevalence = fit.bound_to_ratings.overall(fit.mean.prevalence)
     return {
         "lists": {
             title: [row | {"mistake": _mistake(fit, row)} for row in rows_of(chosen)]
             for title, chosen in lists.items()
+            if len(chosen)
         },
         "histogram": histogram,
+        "most_information": entr(prevalence).sum() / np.log(2),
+    }
+
+
+def plan(fit: Decisions) -> Section | None:
+    """Return the plan, with a row for each number of gold items."""
+    if not fit.can_plan:
+        return None
+    table = fit.plan()
+    rows = {gold: rows_of(part) for gold, part in table.groupby("gold")}
+    return {"rows": rows, "ratings": table.index.unique("ratings")}
+
+
+def changes(fit: Decisions) -> Section | None:
+    """Return the surest of an update's new labels, and some raters who changed."""
+    if not fit.changes:
+        return None
+    labels, raters = fit.changes.labels, fit.changes.raters
+    raters = raters.iloc[
+        np.argsort(raters["flag"] == raters["flag_before"], kind="stable")
+    ]
+    return {
+        "labels": rows_of(labels.nlargest(FEW, "probability")),
+        "raters": rows_of(raters.head(FEW)),
     }
 
 
@@ -100,9 +136,9 @@ def items(fit: Result) -> Section:
     ratings, labels = fit.ratings, fit.labels
     probability, votes = labels["probability"].to_numpy(), ratings.votes()
 
-    def listing(chosen: np.ndarray, order: np.ndarray) -> Section:
+    def listing(chosen: np.ndarray, order: np.ndarray, most: int) -> Section:
         places = np.flatnonzero(chosen)
-        places = places[np.argsort(order[places], kind="stable")[:MOST_ROWS]]
+        places = places[np.argsort(order[places], kind="stable")[:most]]
         rows = rows_of(labels.iloc[places])
         for row, tally in zip(rows, votes[places], strict=True):
             given = np.argsort(-tally, kind="stable")[: np.count_nonzero(tally)]
@@ -117,9 +153,8 @@ def items(fit: Result) -> Section:
     known = ratings.is_gold  # these come last, as they need no second look
     return {
         "sure": SURE,
-        "right": expected_right(fit),
-        "unsure": listing(probability < SURE, probability),
-        "overruled": listing(overruled.to_numpy(), 2 * known - probability),
+        "unsure": listing(probability < SURE, probability, MOST_ROWS),
+        "overruled": listing(overruled.to_numpy(), 2 * known - probability, FEW),
         "ties": int(ratings.counts[labels["vote_tied"]].sum()),
     }
 
@@ -133,7 +168,7 @@ def agreement(fit: Result) -> Section | None:
     flagged = fit.checks.pairs.query("flagged")
     return {
         "overall": overall,
-        "pairs": rows_of(flagged.head(FEW_RATERS)),
+        "pairs": rows_of(flagged.head(MOST_ROWS)),
         "flagged": len(flagged),
     }
 
@@ -141,6 +176,8 @@ def agreement(fit: Result) -> Section | None:
 def _mistake(fit: Result, rater: Section) -> Section | None:
     """Return the rater's commonest mistake, unless it is too rare to have been seen."""
     mean, ratings = fit.mean, fit.ratings
+    if rater["flag"] or not ratings.answers_are_classes:
+        return None
     confusion = mean.confusion[rater["place"]]
     prevalence = fit.bound_to_ratings.overall(mean.prevalence)
     wrong = prevalence[:, None] * confusion * (1 - np.eye(*confusion.shape))

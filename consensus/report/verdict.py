@@ -1,17 +1,12 @@
-"""Whether to trust a fit and what to do, from its findings."""
+"""Whether to trust a fit, and which of its findings the top of the page shows."""
 
 from dataclasses import dataclass, replace
 
 from consensus.findings import Finding, Severity, gravest
 from consensus.preparation import steps
+from consensus.results.advice import HEADLINES
 
-# The style and the headline of a fit whose gravest finding has each severity.
-LEVELS = {
-    Severity.NOTE: ("sound", "You can use these results"),
-    Severity.CAUTION: ("reserved", "You can use the labels, with some care"),
-    Severity.WARNING: ("doubtful", "Check these results before you rely on them"),
-    Severity.FAILURE: ("failed", "Do not use these results yet"),
-}
+STYLES = dict(zip(Severity, ("sound", "reserved", "doubtful", "failed"), strict=True))
 
 
 @dataclass(frozen=True)
@@ -40,4 +35,4 @@ class Verdict:
                 f"“{findings[0]}”",
             )
             shown.insert(0, failure)
-        return cls(*LEVELS[level], shown)
+        return cls(STYLES[level], HEADLINES[level], shown)

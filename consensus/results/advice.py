@@ -16,6 +16,7 @@ HEADLINES = {
     Severity.FAILURE: "Do not use these results yet",
 }
 SURE = 0.8  # a label's probability, below which its item needs another look
+MISFITS = {"vote-misfit", "dependent-raters", "copied-raters", "repeated-ratings"}
 USUAL_GOLD = 100
 # What is worth buying: this much accuracy, or intervals down to this share of theirs.
 GAIN, NARROWER = 0.01, 0.8
@@ -33,17 +34,20 @@ class Advice:
         Sentences, by their subject. A fit that failed has none.
     findings : list of Finding
         Those that the steps leave unsaid.
+    ranges : str
+        What the intervals mean, and whether to believe them.
     """
 
     severity: Severity
     steps: dict[str, str]
     findings: list[Finding]
+    ranges: str
 
     @classmethod
     def of(cls, fit: Result, plan: pd.DataFrame | None) -> "Advice":
         """Advise on a fit, given its plan if it has any item to plan for."""
         if not fit.diagnostics.ok:
-            return cls(Severity.FAILURE, {}, fit.findings)
+            return cls(Severity.FAILURE, {}, fit.findings, _ranges(fit))
         flagged = [f for f in fit.findings if f.code == "flagged-raters"]
         steps = {
             "Labels": _labels(fit),
@@ -53,7 +57,7 @@ class Advice:
         }
         steps = {subject: words for subject, words in steps.items() if words}
         rest = [finding for finding in fit.findings if finding not in flagged]
-        return cls(gravest(fit.findings), steps, rest)
+        return cls(gravest(fit.findings), steps, rest, _ranges(fit))
 
     @property
     def headline(self) -> str:
@@ -61,18 +65,34 @@ class Advice:
         return HEADLINES[self.severity]
 
 
+def _ranges(fit: Result) -> str:
+    aim = f"A range should hold the true value {100 * fit.settings.interval:g}% of the time"
+    codes = {finding.code for finding in fit.findings}
+    if not fit.diagnostics.ok:
+        return f"{aim}, but these cannot be trusted."
+    if "overconfident" in codes or (codes & MISFITS and not fit.recalibration):
+        return f"{aim}, but these are probably too narrow."
+    if fit.dependence.is_allowed_for and not fit.gold_check:
+        return f"{aim}. These are wide, as the raters may all make the same mistakes."
+    if fit.dependence.basis in ("ignored", "saved"):
+        return f"{aim}, if the raters do not make the same mistakes."
+    return f"{aim}."
+
+
 def _labels(fit: Result) -> str:
     ratings, labels = fit.ratings, fit.labels
     said = []
     if right := expected_right(fit):
         aside = "Gold items aside, about" if ratings.n_gold else "About"
-        said.append(f"{aside} {percent(right)} should be right, by the fit's own guess.")
+        said.append(
+            f"{aside} {percent(right)} should be right, by the model's own estimate."
+        )
     if fit.gold_check:
         said.append(repr(fit.gold_check))
     if unsure := ratings.counts[labels["probability"] < SURE].sum():
         said.append(
-            f"Look again at the {counted(unsure, 'item')}, of {ratings.n_items:,}, "
-            f"whose label is less than {SURE:.0%} sure."
+            f"Look again at those that are less than {SURE:.0%} sure: {unsure:,} of "
+            f"{ratings.n_items:,}."
         )
     return " ".join(said)
 
@@ -85,42 +105,41 @@ def _raters(fit: Result) -> list[str]:
         loss = round(costs.min() * (fit.ratings.n_items - fit.ratings.n_gold))
         effect = f"about {counted(loss, 'more label')}" if loss else "no more labels"
         said.append(
-            f"Of them all, {quoted(costs.idxmin())} adds least: with those ratings "
-            f"left out, {effect} would be wrong."
+            f"The one who adds least is {quoted(costs.idxmin())}: without them, "
+            f"{effect} would be wrong."
         )
     return said
 
 
 def _gold(fit: Result, plan: pd.DataFrame) -> str:
     """Recommend the fewest gold items that halve the intervals, or else the usual."""
-    said = []
-    if not fit.gold_check:
-        said.append(
-            "Only items whose answer you know can reveal a mistake that all raters "
-            f"share, and there are {'too few' if fit.ratings.n_gold else 'none'}."
-        )
-    if "prevalence_width" in plan and len(plan) > 1:
-        widths = plan["prevalence_width"]
-        halving = widths.index[widths <= widths[0] / 2]
-        amount = min(halving, default=max(n for n in plan.index if n <= USUAL_GOLD))
-        items = counted(amount, "more item" if fit.ratings.n_gold else "item")
+    amount, margins = max(n for n in plan.index if n <= USUAL_GOLD), ""
+    is_narrower = False
+    if (widths := plan.get("prevalence_width")) is not None:
+        amount = min(widths.index[widths <= widths[0] / 2], default=amount)
+        is_narrower = widths[amount] <= NARROWER * widths[0]
         now, then = (f"{50 * widths[n]:.1f}" for n in (0, amount))
-        if widths[amount] <= NARROWER * widths[0]:
-            said.append(
-                f"Have an expert settle {items}, chosen at random: the margin of "
-                f"error of the classes' shares should fall from {now} to {then} points."
-            )
-        else:
-            said.append(
-                f"Settling {items} would only take the margin of error of the classes' "
-                f"shares from {now} to {then} points."
-            )
+        margins = (
+            f"the margin of error of the classes' shares from {now} to {then} points"
+        )
+    items = counted(amount, "more item" if fit.ratings.n_gold else "item")
+    if not amount or (fit.gold_check and not is_narrower):
+        return (
+            f"Settling {items} would only take {margins}." if amount and margins else ""
+        )
+    said = [f"If you can, have an expert settle {items}, chosen at random."]
+    if not fit.gold_check:
+        said.append("Only known answers can reveal a mistake that all raters share.")
+    if is_narrower:
+        said.insert(1, f"That should take {margins}.")
     return " ".join(said)
 
 
 def _ratings(fit: Result, plan: pd.DataFrame) -> str:
     now, then = plan["accuracy"].loc[[0, 1]]
-    each = f"One more for each item ({fit.ratings.n_items - fit.ratings.n_gold:,} in all)"
+    each = (
+        f"One more for each item ({fit.ratings.n_items - fit.ratings.n_gold:,} in all)"
+    )
     if then - now < GAIN:
         return f"{each} would hardly improve the labels."
     return f"{each} should take the right labels from {now:.0%} to {then:.0%}."

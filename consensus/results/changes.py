@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from consensus.findings import paragraph
+from consensus.models.base.likelihood import class_probabilities
+from consensus.ratings import Ratings
+from consensus.ratings.patterns import Patterns
 from consensus.results.result import Result
 from consensus.wording import counted, listed
 
@@ -40,11 +44,15 @@ class Changes:
             fit.raters.iloc[:raters].reindex(columns=["accuracy", "flag"])
             for fit in (old, new)
         )
-        table = pd.concat([before.add_suffix("_before").set_axis(after.index), after], axis=1)
+        table = pd.concat(
+            [before.add_suffix("_before").set_axis(after.index), after], axis=1
+        )
         moved = (table["accuracy"] - table["accuracy_before"]).abs() >= MOVED
         return cls(
             labels[labels["before"].map(str) != labels["label"].map(str)],
-            table[moved | (table["flag"] != table["flag_before"])].iloc[:, [0, 2, 1, 3]],
+            table[moved | (table["flag"] != table["flag_before"])].iloc[
+                :, [0, 2, 1, 3]
+            ],
             new.ratings.items[items:],
             new.ratings.raters[raters:],
         )
@@ -63,3 +71,20 @@ class Changes:
 
     def __repr__(self) -> str:
         return paragraph(str(self))
+
+
+def first_guess(old: Result, ratings: Ratings) -> np.ndarray:
+    """Score old and new items by an old fit's means, for a warm start.
+
+    New raters and answers count as votes, and so the old labeling carries over.
+    """
+    mean, (_, raters, classes, categories) = old.mean, ratings.shape
+    confusion = np.full((raters, classes, categories), 1 / categories)
+    if ratings.answers_are_classes:
+        confusion += np.eye(classes, categories)
+    confusion[tuple(map(slice, mean.confusion.shape))] = mean.confusion
+    prevalence = np.tile(mean.prevalence.mean(0), (ratings.shape[0], 1))
+    patterns = Patterns.of(ratings)
+    return class_probabilities(patterns, prevalence, confusion + 1e-6)[0][
+        patterns.of_item
+    ]

@@ -22,8 +22,12 @@ class Decisions(Result):
     @cached_property
     def advice(self) -> Advice:
         """The verdict and the next steps, as the summary and the report give them."""
-        can_plan = self.diagnostics.ok and not self.ratings.is_gold.all()
-        return Advice.of(self, self._usual_plan if can_plan else None)
+        return Advice.of(self, self._usual_plan if self.can_plan else None)
+
+    @property
+    def can_plan(self) -> bool:
+        """Whether the fit passed its checks, and some item is not gold."""
+        return self.diagnostics.ok and not self.ratings.is_gold.all()
 
     @cached_property
     def changes(self) -> Changes | None:

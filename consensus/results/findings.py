@@ -57,7 +57,7 @@ def against_gold(
             f"Do not take their probabilities at face value. {advice}",
             {"claimed": gold.confidence, "accuracy": gold.accuracy},
         )
-    if ratings.answers_are_classes and falls_short_of(gold.vote_accuracy):
+    if falls_short_of(gold.vote_accuracy):
         yield Finding(
             "vote-better",
             Severity.WARNING,
@@ -96,6 +96,14 @@ def selected_gold(recalibration: Recalibration) -> Iterator[Finding]:
             "chosen at random would narrow the intervals more.",
             {"probability": chance},
         )
+
+
+def allowed_for(misfits: list[Finding]) -> list[Finding]:
+    """Say what misfits of the rating model mean for recalibrated results."""
+    message = "{} That is usual, and the results allow for it."
+    return [
+        replace(misfit, message=message.format(misfit.message)) for misfit in misfits
+    ]
 
 
 def unallowed_for(misfits: list[Finding], model: LatentClass) -> list[Finding]:

@@ -24,7 +24,8 @@ class GoldCheck:
     items : int
         How many gold items there are.
     accuracy, vote_accuracy : float
-        The share that the labels, and the majority vote, get right.
+        The share that the labels, and the majority vote, get right. There is no vote,
+        and so NaN, if the answers are not classes.
     confidence : float
         The labels' mean probability, which should be near `accuracy`.
     log_loss : float
@@ -51,6 +52,8 @@ class GoldCheck:
         votes = ratings.votes()[gold, : len(ratings.classes)]
         leaders = votes == votes.max(1, keepdims=True)
         vote_right = (leaders * (np.arange(votes.shape[1]) == truth[:, None])).sum(1)
+        if not ratings.answers_are_classes:
+            vote_right = np.full(len(gold), np.nan)
         confidence, on_truth = held_out.max(1), held_out[np.arange(len(gold)), truth]
         sums = pd.DataFrame(
             {
@@ -76,8 +79,9 @@ class GoldCheck:
         )
 
     def __repr__(self) -> str:
+        vote = f"; a majority vote got {self.vote_accuracy:.1%}"
         return (
-            f"On {self.items:,} gold items, cross-validated, {self.accuracy:.1%} of "
-            f"labels are right (majority vote: {self.vote_accuracy:.1%}), at a mean "
-            f"probability of {self.confidence:.1%}."
+            f"With their answers hidden, {self.accuracy:.1%} of the {self.items:,} gold "
+            f"items were labelled rightly, where {self.confidence:.1%} was expected"
+            f"{'' if np.isnan(self.vote_accuracy) else vote}."
         )

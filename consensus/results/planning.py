@@ -44,14 +44,16 @@ def plan(
         raise InputError("Every item is gold already, so there is nothing to plan.")
     outlooks = dict(_outlooks(fit, {0, *ratings}))
     now, rows = outlooks[0], {}
+    present = now.labels(0)
     for settled in gold:
         bought = min(settled, free)
         for added in ratings:
-            gain = outlooks[added].accuracy(bought) - now.accuracy(0)
+            then = outlooks[added]
+            gain = then.accuracy(then.labels(bought)) - then.accuracy(present)
             accuracy = float(np.clip(right + gain, right, 1))
             row = {"accuracy": accuracy, "wrong": (1 - accuracy) * (free - bought)}
             if fit.posterior.sd is not None:
-                row["prevalence_width"] = _width(fit, now, outlooks[added], bought)
+                row["prevalence_width"] = _width(fit, now, then, bought)
             rows[settled, added] = row
     table = pd.DataFrame.from_dict(rows, orient="index")
     return table.rename_axis(["gold", "ratings"])
@@ -100,14 +102,19 @@ class _Outlook:
         """Return the share of the variance that is left, in each direction."""
         return 1 / (1 + gold * self.information)
 
-    def accuracy(self, gold: int) -> float:
-        """Label the items as each draw's own gold would have us, and score them."""
-        draws, left = self.draws, self.unresolved(gold)
-        noise = generator(0).standard_normal(self.directions.shape) / len(draws) ** 0.5
+    def labels(self, gold: int) -> np.ndarray:
+        """Label the items, by (draw, item), as each draw's own gold would have us."""
+        mean, left = self.draws.mean(0), self.unresolved(gold)
+        if not gold:
+            return mean.argmax(1)[None]
+        noise = generator(0).standard_normal(self.directions.shape) / len(left) ** 0.5
         update = self.directions * (1 - left) + noise * np.sqrt(left * (1 - left))
-        mean = draws.mean(0)
-        labels = (mean + np.tensordot(update @ self.directions.T, draws - mean, 1))
-        return float(np.take_along_axis(draws, labels.argmax(2)[..., None], 2).mean())
+        moves = np.tensordot(update @ self.directions.T, self.draws - mean, 1)
+        return (mean + moves).argmax(2)
+
+    def accuracy(self, labels: np.ndarray) -> float:
+        """Return the expected share of some labels that are right."""
+        return float(np.take_along_axis(self.draws, labels[..., None], 2).mean())
 
     def shared_variance(self, gold: int) -> np.ndarray:
         """Return, by (group, class), the variance of the items' mean probability."""
@@ -161,9 +168,7 @@ def _outlooks(fit: Result, amounts: set[int]) -> Iterator[tuple[int, _Outlook]]:
             yield added, _Outlook.of(_draws(fit, extended, given), members)
 
 
-def _with_more_ratings(
-    fit: Result, seen: Ratings, rng: Generator
-) -> Iterator[Ratings]:
+def _with_more_ratings(fit: Result, seen: Ratings, rng: Generator) -> Iterator[Ratings]:
     """Yield some items, again and again, each time with one more rating of each.
 
     Its rater is drawn by workload, and answers by the class that the rating model sees,

@@ -17,7 +17,7 @@ from consensus.wording import counted, listed, quoted
 CONSTANT, NEARLY_CONSTANT = "always one answer", "nearly always one answer"
 GUESSING, INVERTED, COPY = "no better than guessing", "inverted", "a copy"
 MOSTLY = 0.8  # of a guesser's answers, for them to be nearly constant
-COPYING = 0.75  # the correlation of two raters' errors
+COPYING = 2 / 3  # the correlation of two raters' errors
 NAMED = 5  # raters, in a finding
 
 
@@ -67,6 +67,12 @@ def flags(
         if pair.correlation > COPYING and not flag[pair.lead] + flag[pair.other]:
             flag[pair.other], original[pair.other] = COPY, pair.lead
     return pd.DataFrame({"flag": flag, "original": original}, ratings.raters)
+
+
+def best_first(table: pd.DataFrame) -> pd.DataFrame:
+    """Sort `Fit.raters` by accuracy, or else by information, with the flagged last."""
+    merit = table.get("accuracy", table["information"])
+    return table.iloc[np.lexsort([-table["ratings"], -merit, table["flag"] != ""])]
 
 
 def findings(table: pd.DataFrame, workload: np.ndarray) -> Iterator[Finding]:

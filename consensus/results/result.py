@@ -112,7 +112,9 @@ class Result(Labelling):
             misfits = self.checks.misfits
             if any(finding.code == "copied-raters" for finding in found):
                 misfits = [f for f in misfits if f.code != "dependent-raters"]
-            if not self.recalibration:
+            if self.recalibration:
+                misfits = findings.allowed_for(misfits)
+            else:
                 misfits = findings.unallowed_for(misfits, self.bound)
             found += raters.findings(self._flags, self.ratings.per_rater())
             found += [*misfits, *findings.doubtful_labels(self)]

@@ -32,7 +32,7 @@ FILE_NAME = "fit.npz"  # in a folder of results
 _RECORD = "fit.json"
 _CODES = ("item", "rater", "rating", "gold", "group", "counts")
 _NAMES = ("items", "raters", "classes", "categories", "groups")
-_FACTS = ("notes", "numbered_raters", "positive")
+_FACTS = ("notes", "numbered_raters", "positive", "ordered", "text")
 _REPORTED = ("mean", "sd", "draws")
 _BY_NAME = (*_REPORTED, "statistics", "starts")
 
@@ -90,7 +90,7 @@ def load(path: str | os.PathLike, kind: type[Loaded]) -> Loaded:
 
 def plain(value: Any) -> Any:
     """Return what JSON has no type for as numbers, or else as its text."""
-    is_numeric = isinstance(value, np.number | np.bool_ | np.ndarray)
+    is_numeric = isinstance(value, np.number | np.bool_ | np.ndarray | pd.Index)
     return value.tolist() if is_numeric else str(value)
 
 

@@ -5,10 +5,10 @@ from html import escape
 import pandas as pd
 
 from consensus.findings import paragraph
-from consensus.results import budget
+from consensus.results.decisions import Decisions
 from consensus.results.effects import has_effects
-from consensus.results.result import Result
-from consensus.results.tables import recall_names
+from consensus.results.raters import best_first
+from consensus.results.tables import one_sided, recall_names
 from consensus.wording import printable
 
 METHODS = {
@@ -21,7 +21,7 @@ ROWS = 10
 _number = "{:.3f}".format
 
 
-def text(fit: Result) -> str:
+def text(fit: Decisions) -> str:
     """Return the summary as plain text."""
     parts = (
         part
@@ -32,7 +32,7 @@ def text(fit: Result) -> str:
     return printable("\n\n".join(parts))
 
 
-def html(fit: Result) -> str:
+def html(fit: Decisions) -> str:
     """Return the summary as HTML, with the user's names escaped."""
     return "\n".join(
         f'<p style="white-space: pre-wrap">{escape(part)}</p>'
@@ -42,44 +42,42 @@ def html(fit: Result) -> str:
     )
 
 
-def _parts(fit: Result) -> list[str | pd.DataFrame]:
-    ratings, settings, labels = fit.ratings, fit.settings, fit.labels
+def _parts(fit: Decisions) -> list[str | pd.DataFrame]:
+    ratings, settings, advice = fit.ratings, fit.settings, fit.advice
     ends = ["lower", "upper"] if fit.posterior.sd is not None else []
-    heading = f"The {fit.model.name} model by {METHODS[settings.method]}"
-    heading += ", recalibrated" * (fit.dependence.basis == "measured")
-    heading += (
-        f", seed {settings.seed}" + f"; {settings.interval:.0%} intervals" * bool(ends)
-    )
+    heading = f"{ratings!r}\nThe {fit.model.name} model by {METHODS[settings.method]}"
+    heading += f", seed {settings.seed}"
+    heading += f"\n{fit.diagnostics.headline()}"
+    if ends:
+        heading += "\n" + paragraph(f"Ranges run from lower to upper. {advice.ranges}")
 
-    prevalence = fit.prevalence[["mean", *ends]].rename(columns={"mean": "prevalence"})
-    recalls = recall_names(ratings) if len(ratings.classes) == 2 else {}
-    raters = fit.raters.filter(["ratings", "accuracy", *ends, *recalls])
-    parts: list[str | pd.DataFrame] = [f"{ratings!r}\n{heading}", prevalence]
-    if 2 <= len(ratings.groups) <= 3:
-        parts.append(fit.differences.rename(columns={"mean": "difference"}))
+    def estimates(table: pd.DataFrame, name: str, *more: str) -> pd.DataFrame:
+        return table.filter(["mean", *ends, *more]).rename(columns={"mean": name})
+
+    parts = [heading, estimates(fit.prevalence, "prevalence")]
+    if is_ranked := len(ratings.groups) > 1 and ratings.scores() is not None:
+        parts.append(fit.ranking.drop(columns="sd", errors="ignore"))
+    if 2 <= len(ratings.groups) <= 3 and (len(ratings.classes) == 2 or not is_ranked):
+        differences = one_sided(ratings, fit.differences)
+        parts.append(estimates(differences, "difference", "probability_higher"))
     if ratings.has_outside_evidence:
-        parts.append(fit.effects[["mean", *ends]].rename(columns={"mean": "effect"}))
-    parts.append(
-        raters.sort_values("accuracy", ascending=False)
-        if "accuracy" in raters
-        else raters
-    )
-
+        parts.append(estimates(fit.effects, "effect"))
+    parts.append(_raters(fit, ends))
+    if "sensitivity" in fit.raters:
+        parts.append(f"The positive class is {ratings.positive_class}.")
     if has_effects(fit.bound):
-        table = fit.correlations[["mean", *ends]]
-        parts.append(table.rename(columns={"mean": "correlation"}))
+        parts.append(estimates(fit.correlations, "correlation"))
 
-    unsure = ratings.counts[labels["probability"] < 0.8].sum()
-    decided = labels["vote"].notna() & ~labels["vote_tied"]
-    differ = ratings.counts[decided & (labels["label"] != labels["vote"])].sum()
-    lines = [
-        f"Labels: {unsure:,} of {ratings.n_items:,} are less than 80% sure; "
-        f"{differ:,} differ from the majority vote."
-    ]
-    if "sensitivity" in raters:
-        lines.append(f"Sensitivity is for the class {ratings.positive_class}.")
-    if fit.gold_check:
-        lines.append(repr(fit.gold_check))
-    lines.append(budget.advice(fit))
-    verdict = [fit.diagnostics.headline(), *map(repr, fit.findings)]
-    return [*parts, "\n".join([*map(paragraph, lines), *verdict])]
+    steps = [f"{subject}: {words}" for subject, words in advice.steps.items()]
+    lines = [f"{advice.headline}.", *steps, *filter(None, [fit.changes])]
+    if fit.dependence.basis == "saved":
+        lines.append(fit.dependence)
+    said = [*(paragraph(str(line)) for line in lines), *map(repr, advice.findings)]
+    return [*parts, "\n".join(said)]
+
+
+def _raters(fit: Decisions, ends: list[str]) -> pd.DataFrame:
+    table = best_first(fit.raters)
+    recalls = recall_names(fit.ratings) if len(fit.ratings.classes) == 2 else {}
+    flag = ["flag"] if table["flag"].any() else ["information"]
+    return table.filter(["ratings", "accuracy", *ends, *recalls, *flag])

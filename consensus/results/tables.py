@@ -78,7 +78,9 @@ def ranking(ratings: Ratings, posterior: Posterior, interval: float) -> pd.DataF
             "the lowest to the highest, or positive= for one of two."
         )
     draws = None if posterior.sd is None else posterior.pooled()["prevalence"] @ scores
-    return ranked(ratings.groups, posterior.mean["prevalence"] @ scores, draws, interval)
+    return ranked(
+        ratings.groups, posterior.mean["prevalence"] @ scores, draws, interval
+    )
 
 
 def ranked(
@@ -120,3 +122,11 @@ def differences(
         ]
     )
     return pd.DataFrame({name: a.ravel() for name, a in columns.items()}, index)
+
+
+def one_sided(ratings: Ratings, differences: pd.DataFrame) -> pd.DataFrame:
+    """Return some `differences`; of two classes, which mirror each other, only one."""
+    if len(ratings.classes) != 2:
+        return differences
+    first_is_positive = ratings.positive_class == ratings.classes[0]
+    return differences.iloc[0 if first_is_positive else 1 :: 2]

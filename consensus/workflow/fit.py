@@ -1,11 +1,16 @@
 """`Fit`: a result, with the things that a user can go on to do with it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from consensus.engines.settings import FIT_OPTIONS, cores_to_use
+from consensus.readers.merging import extended
 from consensus.results import storage, summary
+from consensus.results.changes import first_guess
 from consensus.results.decisions import Decisions
+from consensus.workflow.estimation import warn_if_failed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,11 +36,53 @@ class Fit(Decisions):
         What was found of raters who err together.
     """
 
-    def report(self, path: str | os.PathLike) -> None:
-        """Write the report, one self-contained HTML page, to a file."""
+    def update(self, ratings: Any = None, **options: Any) -> "Fit":
+        """Fit the old ratings and some new ones together, starting from this fit.
+
+        A record that the fit already has counts once, so the new ratings may be an
+        export of everything so far.
+
+        Parameters
+        ----------
+        ratings : Ratings, path, DataFrame or 2-D array, optional
+            Anything that `consensus.read` takes. Leave it out to add only `gold`.
+        **options
+            Those of `consensus.fit` and `consensus.read`; this fit's settings stand
+            for any of the former that are left out. With ``repeats="last"``, a rater's
+            new rating of an item replaces their old one.
+
+        Returns
+        -------
+        Fit
+            A new one, whose `changes` say which labels and raters changed.
+        """
+        from consensus.workflow.fitting import fit_ratings
+
+        changed = {name: options.pop(name) for name in FIT_OPTIONS if name in options}
+        cores = cores_to_use(changed.pop("cores", None))
+        # The ratings may have outgrown HMC.
+        method = "auto" if self.settings.method == "hmc" else self.settings.method
+        settings = replace(self.settings, **{"method": method} | changed)
+        both = extended(self.ratings, ratings, **options)
+        guess = None
+        if self.diagnostics.ok and both.classes.equals(self.ratings.classes):
+            guess = first_guess(self, both)
+        fit = fit_ratings(both, self.model, settings, cores, guess)
+        warn_if_failed(fit.diagnostics)
+        # Without its own past, or a long run of updates would keep every fit.
+        return replace(
+            fit, earlier=replace(self, earlier=None) if self.earlier else self
+        )
+
+    def report(self, path: str | os.PathLike, *, anonymise: bool = False) -> None:
+        """Write the report, one self-contained HTML page, to a file.
+
+        With `anonymise`, it calls the raters "rater 1" and so on, in the order of
+        `raters`, and leaves out the notes and settings that could name them.
+        """
         from consensus.report import render  # Jinja is slow to load
 
-        Path(path).write_text(render(self), encoding="utf-8")
+        Path(path).write_text(render(self, anonymise=anonymise), encoding="utf-8")
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the fit to one file, whole or not at all, for `consensus.load`.

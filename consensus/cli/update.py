@@ -1,0 +1,41 @@
+"""`consensus update`: refit a saved fit with new ratings, and say what changed."""
+
+import argparse
+import warnings
+from pathlib import Path
+
+from consensus.cli.fitting import FITTING
+from consensus.cli.options import add_options, given
+from consensus.cli.reading import add_reading_arguments, reading_options
+from consensus.cli.writing import FILES, add_writing_arguments, finish, write_fit
+from consensus.errors import FitWarning, InputError
+from consensus.results.folder import results_folder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the saved fit, the new ratings, and the options of `consensus fit`."""
+    parser.add_argument("fit", metavar="DIR", help="results of a fit, or a saved fit")
+    parser.add_argument(
+        "--out", metavar="DIR", help="folder of results (default: renew DIR itself)"
+    )
+    add_reading_arguments(parser, files="*")  # there may be only --gold
+    add_options(parser.add_argument_group("fitting (default: as saved)"), FITTING)
+    add_writing_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Update, write the results and print the summary."""
+    from consensus.workflow.fit import Fit
+    from consensus.workflow.loading import load
+
+    saved = load(args.fit)
+    if not isinstance(saved, Fit):
+        raise InputError("Numeric ratings are not updated: fit old and new together.")
+    if not (args.out or Path(args.fit).expanduser().is_dir()):
+        raise InputError(f"{args.fit} is not a folder of results, so give --out.")
+    out, options = args.out or args.fit, given(args, FITTING) | reading_options(args)
+    warnings.simplefilter("ignore", FitWarning)  # the summary says it all
+    with results_folder(out, FILES) as folder:
+        result = saved.update(args.file or None, **options)
+        write_fit(result, folder, args)
+    return finish(result, out)

@@ -1,0 +1,114 @@
+"""The folder of results that `consensus fit` and `consensus update` write."""
+
+import argparse
+import json
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from consensus.cli import CHECKS_FAILED
+from consensus.errors import InputError
+from consensus.findings import Severity
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from consensus.results.labelling import Labelling
+    from consensus.workflow.fit import Fit
+
+TABLES = (
+    *("labels", "raters", "prevalence", "confusion", "plan"),
+    *("ranking", "differences", "effects", "changed_labels", "changed_raters"),
+    *("correlations", "error_correlations", "difficulty"),
+    *("predictive_values", "pattern_values", "prior_sensitivity"),
+)
+FILES = (*(f"{n}.csv" for n in TABLES), "diagnostics.json", "report.html", "fit.npz")
+
+
+def add_writing_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options that shape the results."""
+    group = parser.add_argument_group("results")
+    group.add_argument(
+        "--anonymise",
+        "--anonymize",
+        action="store_true",
+        help="in report.html, replace raters' names by their places in raters.csv",
+    )
+    group.add_argument(
+        "--at-prevalence",
+        type=float,
+        metavar="P",
+        help="for predictive_values.csv and pattern_values.csv (default: as fitted)",
+    )
+
+
+def write_fit(fit: "Fit", folder: Path, args: argparse.Namespace) -> None:
+    """Write every table that the fit has, its checks, its report and the fit itself."""
+    from consensus.readers.spreadsheet import write_csv
+    from consensus.results.storage import plain
+
+    write_labels(fit, folder)
+    for name, table in (_tables(fit) | _test_tables(fit, args.at_prevalence)).items():
+        write_csv(table, folder / f"{name}.csv")
+    record = fit.diagnostics.to_dict() | {
+        "findings": [finding.to_dict() for finding in fit.findings],
+        "seed": fit.settings.seed,
+        "settings": asdict(fit.settings),
+        "model": str(fit.model),
+        "dependence": asdict(fit.dependence),
+        "degrees_of_freedom": fit.degrees_of_freedom._asdict(),
+        "predictive_checks": {"ok": fit.checks.ok, "findings": fit.checks.findings},
+    }
+    text = json.dumps(record, indent=2, default=plain)
+    (folder / "diagnostics.json").write_text(text + "\n")
+    fit.report(folder / "report.html", anonymise=args.anonymise)
+    fit.save(folder)
+
+
+def write_labels(labelling: "Labelling", folder: Path) -> None:
+    """Write labels.csv: the label, its probability, each class's, then the rest."""
+    import pandas as pd
+
+    from consensus.readers.spreadsheet import write_csv
+
+    labels, probabilities = labelling.labels, labelling.probabilities.add_prefix("p_")
+    parts = [labels.iloc[:, :2], probabilities, labels.iloc[:, 2:]]
+    write_csv(pd.concat(parts, axis=1), folder / "labels.csv")
+
+
+def finish(fit: "Fit", out: str) -> int:
+    """Print the summary, and return the exit status."""
+    print(f"{fit!r}\n\nResults are in {out}: open report.html.")
+    return CHECKS_FAILED if fit.advice.severity == Severity.FAILURE else 0
+
+
+def _tables(fit: "Fit") -> dict[str, "pd.DataFrame"]:
+    from consensus.results.effects import has_effects
+
+    names, ratings = ["raters", "prevalence", "confusion"], fit.ratings
+    if len(ratings.groups) > 1:
+        names += ["differences"] + ["ranking"] * (ratings.scores() is not None)
+    if ratings.has_outside_evidence:
+        names += ["effects"]
+    if has_effects(fit.bound):
+        names += ["correlations", "error_correlations", "difficulty"]
+    tables = {name: getattr(fit, name) for name in names}
+    if fit.can_plan:
+        tables["plan"] = fit.plan()
+    if fit.changes:
+        tables["changed_labels"] = fit.changes.labels
+        tables["changed_raters"] = fit.changes.raters
+    return tables
+
+
+def _test_tables(fit: "Fit", prevalence: float | None) -> dict[str, "pd.DataFrame"]:
+    from consensus.results.predictive_values import applies
+
+    if prevalence is None and not applies(fit.ratings):
+        return {}
+    tables = {"predictive_values": fit.predictive_values(prevalence)}
+    with suppress(InputError):  # it is recalibrated, or has many raters or no draws
+        tables["pattern_values"] = fit.pattern_values(prevalence)
+        tables["prior_sensitivity"] = fit.prior_sensitivity
+    return tables
