@@ -123,7 +123,7 @@ def _sums(
     by_cell: np.ndarray,
     typical: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Return `_Sums`. A rater's rows are Dirichlet, and learn from each answer in turn."""
+    """Return `_Sums`. A rater's Dirichlet rows learn from each answer in turn."""
     classes, categories = typical.shape
     raters = len(by_cell) // categories
     shape = raters, classes, categories

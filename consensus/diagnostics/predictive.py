@@ -128,7 +128,7 @@ class PredictiveChecks:
             "The ratings show patterns that the model does not explain.",
             f"Among the items checked, {SUPPORT[support]} {quoted(rating)} on "
             f"{observed:,.0f}, but the model would have that happen on about "
-            f"{expected:,.0f}. Usually some items are easy for everyone, and some hard.",
+            f"{expected:,.0f}. The usual cause is that some items are hard for all.",
             {"p_value": self.votes_p_value},
         )
 

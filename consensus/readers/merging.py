@@ -178,57 +178,68 @@ def _among(these: Ratings, others: Ratings) -> np.ndarray:
 def _facts(old: Ratings, new: Ratings) -> dict[str, Any]:
     """Return the fields that say what is known of each item, old or new."""
     items, place = _union(old.items, new.items)
-
-    def joined(before: Any, after: Any, noun: str = "") -> Any:
-        """Join tables with gaps. If they have a `noun`, they must not conflict."""
-        before, after = (
-            pd.DataFrame(index=rows) if t is None else pd.DataFrame(t).set_axis(rows)
-            for t, rows in [(before, range(len(old.items))), (after, place)]
-        )
-        both = after.combine_first(before).reindex(range(len(items)))
-        kept = both.iloc[: len(before)][before.columns]
-        for item in before.index[(before.notna() & (before != kept)).any(axis=1)]:
-            if noun:
-                raise InputError(f"Item {quoted(items[item])} had another {noun}.")
-        return both[[*dict.fromkeys([*before.columns, *after.columns])]]
-
-    def complete(table: pd.DataFrame, noun: str, option: str) -> pd.DataFrame:
-        for item in items[table.isna().any(axis=1)]:
-            raise InputError(
-                f"Item {quoted(item)} has no {noun}, though others do. Read old and "
-                f"new alike: both with {option}, or neither."
-            )
-        return table
-
-    classes = np.append(positions(new.classes, old.classes), UNKNOWN)[new.gold]
-    for item in new.items[new.is_gold & (classes == UNKNOWN)]:
-        raise InputError(f"The gold of {quoted(item)} is not in {listed(old.classes)}.")
-    gold = (np.where(g == UNKNOWN, np.nan, g) for g in (old.gold, classes))
-    known = joined(*gold, "gold class")[0].fillna(UNKNOWN)
-    facts: dict[str, Any] = {"gold": known.to_numpy(np.int32)}
-
     groups, codes = _union(old.groups, new.groups)
-    before = old.group if len(old.groups) else None
-    group = joined(before, codes[new.group] if len(new.groups) else None, "group")
-    group = complete(group, "group", "--group").sum(axis=1)
-    facts |= {"groups": groups, "group": group.to_numpy(np.int32)}
+    if len(new.groups):
+        new = replace(new, group=codes[new.group])
+    gold = np.append(positions(new.classes, old.classes), UNKNOWN)[new.gold]
+    for item in new.items[new.is_gold & (gold == UNKNOWN)]:
+        raise InputError(f"The gold of {quoted(item)} is not in {listed(old.classes)}.")
 
-    if old.text is not None or new.text is not None:
-        texts = (t if t is None else t.where(t != "") for t in (old.text, new.text))
-        facts["text"] = pd.Index(joined(*texts)["text"].fillna(""), dtype=str)
-    if old.covariates is not None or new.covariates is not None:
-        given = [
-            c if c is None else c.astype(object)
-            for c in (old.covariates, new.covariates)
-        ]
-        table = complete(joined(*given), "covariates", "--covariates").infer_objects()
+    before, after = _known(old), _known(replace(new, gold=gold))
+    tables = {}
+    for fact in before | after:
+        earlier = before.get(fact, pd.DataFrame())
+        later = after[fact].set_axis(place) if fact in after else pd.DataFrame()
+        table = later.combine_first(earlier).reindex(
+            index=range(len(items)), columns=earlier.columns.union(later.columns, False)
+        )
+        if fact in ("gold class", "group"):
+            differs = earlier.notna() & (earlier != table.reindex_like(earlier))
+            for item in items[earlier.index[differs.any(axis=1)]]:
+                raise InputError(f"Item {quoted(item)} had another {fact} before.")
+        if fact in ("group", "covariates"):
+            for item in items[table.isna().any(axis=1)]:
+                raise InputError(
+                    f"Item {quoted(item)} has no {fact}, though others do. Read old "
+                    f"and new alike: both with --{fact}, or neither."
+                )
+        tables[fact] = table
+    return _fields(tables) | {"groups": groups}
+
+
+def _known(ratings: Ratings) -> dict[str, pd.DataFrame]:
+    """Return each kind of fact that there is, by item, with gaps where it lacks."""
+    text, covariates = ratings.text, ratings.covariates
+    facts = {
+        "gold class": np.where(ratings.is_gold, ratings.gold, np.nan),
+        "group": ratings.group if len(ratings.groups) else None,
+        "text": text if text is None else text.where(text != "").to_numpy(object),
+        "covariates": covariates if covariates is None else covariates.astype(object),
+        "predictions": ratings.predictions,
+    }
+    return {
+        fact: pd.DataFrame(values).reset_index(drop=True)
+        for fact, values in facts.items()
+        if values is not None
+    }
+
+
+def _fields(tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    """Undo `_known`."""
+    gold = tables["gold class"][0].fillna(UNKNOWN).to_numpy(np.int32)
+    fields: dict[str, Any] = {"gold": gold, "group": np.zeros_like(gold)}
+    if "group" in tables:
+        fields["group"] = tables["group"][0].to_numpy(np.int32)
+    if "text" in tables:
+        fields["text"] = pd.Index(tables["text"][0].fillna(""), dtype=str, name="text")
+    if "predictions" in tables:
+        fields["predictions"] = tables["predictions"].to_numpy(float)
+    if "covariates" in tables:
+        fields["covariates"] = table = tables["covariates"].infer_objects()
         for name in table.select_dtypes(exclude="number"):
             levels = Column.of(table[name].map(as_text)).ordered()
             table[name] = pd.Categorical.from_codes(levels.codes, levels.values)
-        facts["covariates"] = table
-    if old.predictions is not None or new.predictions is not None:
-        facts["predictions"] = joined(old.predictions, new.predictions).to_numpy(float)
-    return facts
+    return fields
 
 
 def _with_every_answer_a_class(ratings: Ratings) -> Ratings:

@@ -184,7 +184,7 @@ def _categorical(answers: Answers, options: Options) -> Ratings:
     if not (table.from_file or table.headed or declared) and -1 in classes:
         notes.append("If -1 means no rating, pass missing=[-1].")
     named = {"classes": classes, "categories": rating.values, "notes": notes}
-    design = _design(answers) | {"ordered": bool(declared)}
+    design: dict[str, Any] = _design(answers) | {"ordered": bool(declared)}
     return Ratings.from_codes(rating=rating.codes, **named, **design)
 
 

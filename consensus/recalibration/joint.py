@@ -79,7 +79,7 @@ def item_draws(
     ends = np.round(draws * np.cumsum([0, *(case.weight for case in cases)]))
     for case, share in zip(cases, np.diff(ends).astype(int), strict=True):
         if case.raters != "independent":
-            yield from ((case, p) for p in recalibration.draws(case, share, rng, items))
+            yield from ((case, p) for p in recalibration.draws(case, items, share, rng))
             continue
         own = evidence.posterior.pooled()
         for number in np.linspace(0, count(own) - 1, share).astype(int):
@@ -90,7 +90,8 @@ def item_draws(
 def _points(
     recalibration: Recalibration, model: LatentClass, draws: int, rng: Generator
 ) -> Iterator[Point]:
-    items, last, last_case = recalibration.items, {}, None
+    items, last_case = recalibration.items, None
+    last: Point = {}
     patterns, assignment = items.given, Assignment.empty(items.given)
     counts = Counts(assignment.members, assignment.counts)  # `reassign` keeps them
     for case, chances in item_draws(recalibration, items, draws, rng):

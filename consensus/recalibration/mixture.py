@@ -117,11 +117,10 @@ class Recalibration:
         return items.given.with_gold(mean)
 
     def draws(
-        self, case: Case, count: int, rng: Generator, items: Items | None = None
+        self, case: Case, items: Items, count: int, rng: Generator
     ) -> Iterator[np.ndarray]:
-        """Yield the fitted items' probabilities, or others', under draws from a case."""
-        is_fitted = items is None or items is self.items
-        terms = self._own_terms if is_fitted else self.centre.terms(items)
+        """Yield some items' probabilities under draws from one case."""
+        terms = self._own_terms if items is self.items else self.centre.terms(items)
         for batch in self._batches(case, *terms, -(-count // 2), rng):
             yield from np.moveaxis(batch, 2, 0)[:count]
             count -= batch.shape[2]

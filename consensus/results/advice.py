@@ -66,7 +66,8 @@ class Advice:
 
 
 def _ranges(fit: Result) -> str:
-    aim = f"A range should hold the true value {100 * fit.settings.interval:g}% of the time"
+    often = f"{100 * fit.settings.interval:g}% of the time"
+    aim = f"A range should hold the true value {often}"
     codes = {finding.code for finding in fit.findings}
     if not fit.diagnostics.ok:
         return f"{aim}, but these cannot be trusted."

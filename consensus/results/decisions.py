@@ -31,8 +31,8 @@ class Decisions(Result):
 
     @cached_property
     def changes(self) -> Changes | None:
-        """After `update`, the ``labels`` and ``raters`` that changed. It is not saved."""
-        return self.earlier and Changes.between(self.earlier, self)
+        """After `update`, the ``labels`` and ``raters`` that changed; not saved."""
+        return Changes.between(self.earlier, self) if self.earlier else None
 
     def plan(
         self, gold: Iterable[int] | None = None, ratings: Iterable[int] | None = None

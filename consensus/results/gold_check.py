@@ -81,7 +81,7 @@ class GoldCheck:
     def __repr__(self) -> str:
         vote = f"; a majority vote got {self.vote_accuracy:.1%}"
         return (
-            f"With their answers hidden, {self.accuracy:.1%} of the {self.items:,} gold "
-            f"items were labelled rightly, where {self.confidence:.1%} was expected"
-            f"{'' if np.isnan(self.vote_accuracy) else vote}."
+            f"With their answers hidden, {self.accuracy:.1%} of the {self.items:,} "
+            f"gold items were labelled rightly, where {self.confidence:.1%} was "
+            f"expected{'' if np.isnan(self.vote_accuracy) else vote}."
         )

@@ -161,7 +161,7 @@ class Predictor:
     def _scored(
         self, new: Ratings, rater: np.ndarray, most: int | None = None
     ) -> tuple[Patterns, np.ndarray, Callable[[Draws], Draws]]:
-        """Return the distinct items, their probabilities, and what suits draws to them."""
+        """Return distinct items, their probabilities, and how to adapt draws."""
         model, posterior, recalibration = self.model, self.posterior, self.recalibration
         seen = without_gold(new) if recalibration else new
         if self.preparation:

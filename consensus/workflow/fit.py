@@ -62,7 +62,7 @@ class Fit(Decisions):
         cores = cores_to_use(changed.pop("cores", None))
         # The ratings may have outgrown HMC.
         method = "auto" if self.settings.method == "hmc" else self.settings.method
-        settings = replace(self.settings, **{"method": method} | changed)
+        settings = replace(replace(self.settings, method=method), **changed)
         both = extended(self.ratings, ratings, **options)
         guess = None
         if self.diagnostics.ok and both.classes.equals(self.ratings.classes):
