@@ -102,12 +102,14 @@ _OPTIONS: Table = {
 }
 
 
-def add_reading_arguments(parser: argparse.ArgumentParser, **changed: dict) -> None:
+def add_reading_arguments(
+    parser: argparse.ArgumentParser, files: str = "+", **changed: dict
+) -> None:
     """Add FILE, and the options that say how to read it; some may be `changed`."""
     parser.add_argument(
         "file",
         metavar="FILE",
-        nargs="+",
+        nargs=files,
         help="the ratings: CSV, TSV, Excel, Parquet, JSON or JSON Lines; "
         "or a file for each rater, or their folder",
     )

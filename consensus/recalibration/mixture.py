@@ -116,9 +116,12 @@ class Recalibration:
         mean = self._averaged(self.cases, *self.centre.terms(items), own, pairs)
         return items.given.with_gold(mean)
 
-    def draws(self, case: Case, count: int, rng: Generator) -> Iterator[np.ndarray]:
-        """Yield the fitted items' probabilities under draws from one case."""
-        for batch in self._batches(case, *self._own_terms, -(-count // 2), rng):
+    def draws(
+        self, case: Case, items: Items, count: int, rng: Generator
+    ) -> Iterator[np.ndarray]:
+        """Yield some items' probabilities under draws from one case."""
+        terms = self._own_terms if items is self.items else self.centre.terms(items)
+        for batch in self._batches(case, *terms, -(-count // 2), rng):
             yield from np.moveaxis(batch, 2, 0)[:count]
             count -= batch.shape[2]
 

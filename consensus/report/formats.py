@@ -1,21 +1,12 @@
 """How the page writes numbers and names."""
 
 import math
+import re
 from collections.abc import Callable
 
 from markupsafe import Markup
 
-from consensus.wording import counted
-
-
-def percent(share: float, digits: int = 0) -> str:
-    """Write a share, never rounding a doubt away to 0% or 100%."""
-    step = 10 ** -(digits + 2)
-    if 0 < share < step / 2:
-        return f"<{step:.{digits}%}"
-    if 1 - step / 2 <= share < 1:
-        return f">{1 - step:.{digits}%}"
-    return f"{share:.{digits}%}"
+from consensus.wording import counted, percent
 
 
 def points(difference: float, digits: int = 1) -> str:
@@ -51,11 +42,22 @@ def name(value: object) -> Markup:
     return Markup("<bdi>{}</bdi>").format(text(value, 60))
 
 
+def chance(share: float) -> str:
+    """Write a share of some draws, which cannot show that anything is certain."""
+    return percent(min(max(share, 1e-9), 1 - 1e-9))
+
+
+def text_or_link(value: str) -> Markup:
+    """Write an item's text. Only a web address becomes a link."""
+    shown = Markup("<bdi>{}</bdi>").format(text(value, 400))
+    if re.fullmatch(r"https?://\S+", value) and value.isprintable():
+        return Markup('<a href="{}" rel="noreferrer">{}</a>').format(value, shown)
+    return shown
+
+
 FILTERS: dict[str, Callable] = {
     "number": "{:,.0f}".format,
     "odds": lambda log_odds: f"{math.exp(min(log_odds, 700)):.3g}",
-    **{
-        f.__name__: f
-        for f in (percent, points, coefficient, ratio, text, name, counted)
-    },
+    **{f.__name__: f for f in (percent, points, coefficient, ratio, chance)},
+    **{f.__name__: f for f in (text, text_or_link, name, counted)},
 }
