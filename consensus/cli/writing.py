@@ -49,7 +49,7 @@ def write_fit(fit: "Fit", folder: Path, args: argparse.Namespace) -> None:
     from consensus.results.storage import plain
 
     write_labels(fit, folder)
-    for name, table in (_tables(fit) | _test_tables(fit, args.at_prevalence)).items():
+    for name, table in (tables_of(fit) | _test_tables(fit, args.at_prevalence)).items():
         write_csv(table, folder / f"{name}.csv")
     record = fit.diagnostics.to_dict() | {
         "findings": [finding.to_dict() for finding in fit.findings],
@@ -83,7 +83,8 @@ def finish(fit: "Fit", out: str) -> int:
     return CHECKS_FAILED if fit.advice.severity == Severity.FAILURE else 0
 
 
-def _tables(fit: "Fit") -> dict[str, "pd.DataFrame"]:
+def tables_of(fit: "Fit") -> dict[str, "pd.DataFrame"]:
+    """Return, by name, the tables that apply to a fit, but for its labels."""
     from consensus.results.effects import has_effects
 
     names, ratings = ["raters", "prevalence", "confusion"], fit.ratings
