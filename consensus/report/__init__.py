@@ -19,7 +19,7 @@ from consensus.results.decisions import Decisions
 
 def render(fit: Decisions, *, anonymise: bool = False) -> str:
     """Return the page as HTML, which needs no other file and runs no script."""
-    return _template().render(
+    return template("page.html").render(
         fit=fit,
         names=Names(fit.ratings.raters, anonymise, fit.ratings.categories),
         verdict=Verdict.of(fit.findings),
@@ -43,7 +43,8 @@ def render(fit: Decisions, *, anonymise: bool = False) -> str:
 
 
 @functools.cache
-def _template() -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
+    """Load a page's template, which escapes all that it is given."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__),
         autoescape=True,
@@ -51,4 +52,4 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters |= formats.FILTERS
-    return environment.get_template("page.html")
+    return environment.get_template(name)
