@@ -65,6 +65,9 @@ def test_joint_tables(simulated, fits):
     assert fits.probabilities.sum(axis=1).to_numpy() == pytest.approx(1)
     assert fits.probabilities.loc["safe"][2].isna().all()
     assert fits.differences.index.names == ["question", "group", "versus", "class"]
+    assert list(fits.ranking.index.unique("question")) == ["tone", HOSTILE]
+    plan = fits.plan(gold=iter([0, 20]), ratings=[0])
+    assert plan.loc["tone"].equals(fits["tone"].plan(gold=[0, 20], ratings=[0]))
     assert fits.joined("next_to_rate", 2).shape[0] == 2 * len(fits)
     with pytest.raises(InputError, match="no effects"):
         fits.joined("effects")
@@ -115,7 +118,7 @@ def test_anonymised_report_names_no_rater(fits, tmp_path):
     blamed = replace(fits, fits={name: blaming(fit) for name, fit in fits.items()})
     html = page(blamed, tmp_path, anonymise=True)
     assert "example.org" not in html
-    assert "See &#39;rater 2&#39;" in html and "<bdi>rater 3</bdi>" in html
+    assert "See rater 2." in html and "<bdi>rater 3</bdi>" in html
 
 
 @pytest.fixture(scope="module")

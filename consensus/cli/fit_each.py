@@ -3,24 +3,26 @@
 import argparse
 import json
 import warnings
-from contextlib import suppress
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from consensus.cli import CHECKS_FAILED
-from consensus.cli.fit import TABLES, write_labels
 from consensus.cli.fitting import FITTING, MODEL_NAMES, PRIORS, chosen_model, model_name
 from consensus.cli.options import add_options, given
 from consensus.cli.reading import add_reading_arguments, names, reading_options
+from consensus.cli.writing import TABLES, tables_of, write_labels
 from consensus.errors import FitWarning, InputError
 from consensus.findings import Severity, gravest
 from consensus.results.folder import results_folder
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from consensus.workflow.each import Fits
 
-JOINED = (*TABLES, "findings")
-OTHERS = ("labels", "questions", "accuracy", "tags")
+OWN_TABLES = ("questions", "findings", "accuracy", "tags")
 
 
 def _one_or_several(text: str) -> str | list[str]:
@@ -31,7 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the file, the folder, and the options for reading and fitting."""
     parser.add_argument("--out", required=True, metavar="DIR", help="folder of results")
     parser.add_argument(
-        "--anonymise", action="store_true", help="number the raters in the report"
+        "--anonymise",
+        "--anonymize",
+        action="store_true",
+        help="in report.html, replace raters' names by their places in accuracy.csv",
     )
     question = {
         "metavar": "COLUMN|A,B,...|FILE",
@@ -54,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Fit, write the results and print the summary."""
+    from consensus.readers.spreadsheet import write_csv
     from consensus.results.each import FOLDER
     from consensus.results.storage import FILE_NAME
     from consensus.workflow.each import fit_each
@@ -66,11 +72,13 @@ def run(args: argparse.Namespace) -> int:
     if not model_name(args):  # a prevalence prior names no model
         options.setdefault("dependence", "estimate")
     warnings.simplefilter("ignore", FitWarning)  # the summary says it all
-    files = [f"{name}.csv" for name in (*JOINED, *OTHERS)]
+    files = [f"{name}.csv" for name in (*TABLES, *OWN_TABLES)]
     files += ["report.html", f"{FOLDER}/*/{FILE_NAME}"]
     with results_folder(args.out, files) as folder:
         fits = fit_each(args.file, chosen_model(args), **options)
-        _write_tables(fits, folder)
+        write_labels(fits, folder)  # type: ignore[arg-type]
+        for name, table in _tables(fits).items():
+            write_csv(table, folder / f"{name}.csv")
         fits.report(folder / "report.html", args.anonymise)
         fits.save(folder)
     print(f"{fits!r}\n\nResults are in {args.out}: open report.html.")
@@ -78,24 +86,23 @@ def run(args: argparse.Namespace) -> int:
     return CHECKS_FAILED if worst == Severity.FAILURE else 0
 
 
-def _write_tables(fits: "Fits", folder: Path) -> None:
+def _tables(fits: "Fits") -> dict[str, "pd.DataFrame"]:
     import pandas as pd
 
-    from consensus.readers.spreadsheet import write_csv
+    from consensus.results.each import stacked
 
-    def spelled(tags: set) -> str:
-        return json.dumps([t for t in fits if t in tags], ensure_ascii=False)
-
+    by_name: dict[str, dict] = defaultdict(dict)
+    for question, fit in fits.items():
+        for name, table in tables_of(fit).items():
+            by_name[name][question] = table
+    tables = {name: stacked(parts) for name, parts in by_name.items()}
     fitted = fits.overview.astype(object).assign(folder=pd.Series(fits.folders))
     skipped = pd.DataFrame({"not_fitted": fits.skipped}, dtype=object)
-    tables: dict[str, Any] = {
-        **{name: lambda name=name: fits.joined(name) for name in TABLES},
-        "findings": lambda: fits.findings,
-        "questions": lambda: pd.concat([fitted, skipped]).rename_axis("question"),
-        "accuracy": fits.by_rater,
-        "tags": lambda: fits.tags.map(spelled).to_frame(),
-    }
-    write_labels(fits, folder)  # type: ignore[arg-type]
-    for name, table in tables.items():
-        with suppress(InputError):  # there are no groups, covariates or tags
-            write_csv(table(), folder / f"{name}.csv")
+    tables["questions"] = pd.concat([fitted, skipped]).rename_axis("question")
+    tables["findings"] = fits.findings
+    if "accuracy" in fits.raters:
+        tables["accuracy"] = fits.by_rater()
+    if set(fits.tag_names) & set(fits):
+        lists = fits.tags.map(lambda tags: sorted(tags, key=str))
+        tables["tags"] = lists.map(partial(json.dumps, ensure_ascii=False)).to_frame()
+    return tables

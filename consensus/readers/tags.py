@@ -53,12 +53,15 @@ def _meaning_of_empty(schema: Schema) -> str:
     """A rater's own row shows that they saw the item; a form lists every item."""
     table, key = schema.table, schema.item
     cells = table.grid(schema.answers)
-    nones = np.array([not tags_in(value, None) for value in cells.values] + [False])
-    # Where there is another way to say "no tags", an empty cell does not say it.
-    is_usual = nones[cells.codes].sum() >= (cells.codes == MISSING).sum()
-    if is_usual or any(map(_is_list, cells.values)):
+    is_none = np.array([*(not tags_in(value, None) for value in cells.values), False])
+    nones, blanks = is_none[cells.codes].sum(), (cells.codes == MISSING).sum()
+    own_rows = schema.layout == "long" and (
+        table.part is None or schema.rater != table.part
+    )
+    # Where raters have another way to say "no tags", an empty cell does not say it.
+    if any(map(_is_list, cells.values)) or nones >= (blanks if own_rows else 1):
         return "missing"
-    if schema.layout == "long" and (table.part is None or schema.rater != table.part):
+    if own_rows:
         return "none"
     # On a form, raters leave the same items empty if those have no tags.
     item = np.arange(len(table.frame)) if key is None else table.encoded(key).codes

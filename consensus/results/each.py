@@ -14,8 +14,8 @@ from consensus.errors import InputError
 from consensus.findings import Finding, Severity, gravest
 from consensus.readers.tags import YES
 from consensus.results import storage
+from consensus.results.decisions import Decisions
 from consensus.results.findings import expected_right
-from consensus.results.result import Result
 from consensus.wording import listed, quoted
 
 FOLDER = "questions"  # in a folder of results; it has a folder for each
@@ -24,7 +24,7 @@ _DEVICES = {"con", "prn", "aux", "nul"} | {  # Windows allows no folder these na
     f"{port}{number}" for port in ("com", "lpt") for number in range(10)
 }
 
-One = TypeVar("One", bound=Result)
+One = TypeVar("One", bound=Decisions)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +84,7 @@ class Results(Mapping[Hashable, One]):
                 refusals.append(error)
         if not tables:
             raise refusals[0]
-        return _stacked(tables)
+        return stacked(tables)
 
     @cached_property
     def labels(self) -> pd.DataFrame:
@@ -110,6 +110,18 @@ class Results(Mapping[Hashable, One]):
     def differences(self) -> pd.DataFrame:
         """`Fit.differences`, by (question, group, versus, class)."""
         return self.joined("differences")
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """`Fit.ranking`, by (question, group), of the questions that have scores."""
+        return self.joined("ranking")
+
+    def plan(
+        self, gold: Iterable[int] | None = None, ratings: Iterable[int] | None = None
+    ) -> pd.DataFrame:
+        """Return `Fit.plan` by (question, gold, ratings)."""
+        amounts = (None if given is None else list(given) for given in (gold, ratings))
+        return self.joined("plan", *amounts)
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -181,7 +193,7 @@ class Results(Mapping[Hashable, One]):
             storage.save(self[question], Path(folder, name, storage.FILE_NAME))
 
 
-def _stacked(tables: dict[Hashable, pd.DataFrame]) -> pd.DataFrame:
+def stacked(tables: dict[Hashable, pd.DataFrame]) -> pd.DataFrame:
     """Put tables end to end. Their classes and labels may be of different types."""
     for column in ("label", "vote"):  # or pandas makes 1 beside 1.5 a float
         kinds = {table[column].dtype for table in tables.values() if column in table}

@@ -40,7 +40,7 @@ class Fits(Results[Fit]):
         """
         from consensus.report.each import render  # Jinja is slow to load
 
-        Path(path).write_text(render(self, anonymise), encoding="utf-8")
+        Path(path).write_text(render(self, anonymise=anonymise), encoding="utf-8")
 
     def __repr__(self) -> str:
         return summary.as_text(parts_of(self))
