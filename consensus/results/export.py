@@ -20,16 +20,8 @@ log = logging.getLogger(__name__)
 MOST_BYTES = 256 * 2**20  # of each group that has a value for every item and draw
 
 
-def to_arviz(
-    model: BoundModel,
-    posterior: Posterior,
-    seed: int,
-    by_item: dict[str, np.ndarray] | None = None,
-) -> "DataTree":
-    """Return the groups that ArviZ knows, less any that would pass `MOST_BYTES`.
-
-    `by_item` holds further variables of the posterior, by (chain, draw, item).
-    """
+def to_arviz(model: BoundModel, posterior: Posterior, seed: int) -> "DataTree":
+    """Return the groups that ArviZ knows, less any that would pass `MOST_BYTES`."""
     from xarray import DataTree  # slow to load
 
     coords = _coords(model)
@@ -39,14 +31,14 @@ def to_arviz(
     if "diverging" in statistics:
         statistics["diverging"] = statistics["diverging"].astype(bool)
     groups = {
-        "posterior": _variables(model, posterior, by_item or {}),
+        "posterior": _variables(model, posterior),
         "sample_stats": dataset(statistics, {}),
     }
 
     ratings, draws = model.ratings, posterior.pooled()
     code = ratings.rating.dtype if ratings.rating.dtype.kind == "f" else np.dtype("u1")
     by_rating = {"ratings": ["observation"]}
-    if _fits("observed_data", 24 * ratings.n_ratings):
+    if has_room("observed_data", 24 * ratings.n_ratings):
         design = ratings.expanded()  # ArviZ has no weights
         coords["item"] = design.items.to_numpy()
         observed = {"ratings": design.rating.astype(code)}
@@ -56,12 +48,12 @@ def to_arviz(
         dims = dict.fromkeys(who, by_rating["ratings"])
         groups["constant_data"] = dataset(who, dims, sample_dims=[])
 
-        if _fits("log_likelihood", 4 * count(draws) * design.n_items):
+        if has_room("log_likelihood", 4 * count(draws) * design.n_items):
             values = _log_likelihood(model, draws).reshape(*outer, -1)
             groups["log_likelihood"] = dataset(
                 {"ratings": values}, {"ratings": ["item"]}
             )
-        if _fits(
+        if has_room(
             "posterior_predictive", code.itemsize * count(draws) * len(design.item)
         ):
             rng = generator(seed)
@@ -98,8 +90,20 @@ def recalibrated(
         )
 
     tree = to_arviz(model, thinned(posterior), seed)
-    tree["posterior"] = _variables(reported_model, thinned(reported), {})
-    tree["rating_model"] = _variables(model, posterior, {})
+    tree["posterior"] = _variables(reported_model, thinned(reported))
+    tree["rating_model"] = _variables(model, posterior)
+    return tree
+
+
+def derived(
+    model: BoundModel, posterior: Posterior, seed: int, draws: Draws, dims: dict
+) -> "DataTree":
+    """Do as `to_arviz`, with what was derived from its pooled draws as the posterior."""
+    tree = to_arviz(model, posterior, seed)
+    outer = next(iter(posterior.draws.values())).shape[:2]
+    by_chain = {name: a.reshape(*outer, *a.shape[1:]) for name, a in draws.items()}
+    tree["posterior"] = _dataset(_coords(model), by_chain, dims)
+    tree["rating_model"] = _variables(model, posterior)
     return tree
 
 
@@ -114,7 +118,7 @@ def _dataset(coords: dict, values: dict, dims: dict, **options: Any) -> Any:
     return dict_to_dataset(values, dims=dims, coords=own, **options)
 
 
-def _variables(model: BoundModel, posterior: Posterior, by_item: dict) -> Any:
+def _variables(model: BoundModel, posterior: Posterior) -> Any:
     coords = _coords(model)
     # A dimension with no names, such as the one group of ungrouped items, is dropped.
     dims = {n: [d for d in model.variables[n] if d in coords] for n in posterior.draws}
@@ -124,8 +128,7 @@ def _variables(model: BoundModel, posterior: Posterior, by_item: dict) -> Any:
         )
         for name, a in posterior.draws.items()
     }
-    dims |= {name: ["item"] for name in by_item}
-    return _dataset(coords, by_item | variables, dims)
+    return _dataset(coords, variables, dims)
 
 
 def _log_likelihood(model: BoundModel, draws: Draws) -> np.ndarray:
@@ -137,7 +140,8 @@ def _log_likelihood(model: BoundModel, draws: Draws) -> np.ndarray:
     return np.concatenate(parts)
 
 
-def _fits(group: str, size: int) -> bool:
+def has_room(group: str, size: int) -> bool:
+    """Tell whether so many bytes may be exported; if not, say what is left out."""
     if size > MOST_BYTES:
         log.warning("Leaving out %s, which would take %d MB.", group, size // 2**20)
     return size <= MOST_BYTES

@@ -68,6 +68,13 @@ def recall_names(ratings: Ratings) -> dict[str, int]:
     return {"sensitivity": positive, "specificity": 1 - positive}
 
 
+def compared(groups: int) -> tuple[np.ndarray, ...]:
+    """Return the later and the earlier group of each pair that is compared."""
+    if groups > ALL_PAIRS:
+        return np.arange(1, groups), np.zeros(groups - 1, int)
+    return np.tril_indices(groups, -1)
+
+
 def differences(
     ratings: Ratings, posterior: Posterior, interval: float
 ) -> pd.DataFrame:
@@ -75,10 +82,7 @@ def differences(
     groups, classes = ratings.groups, ratings.classes
     if len(groups) < 2:
         raise InputError("Differences need two groups or more: read with group=.")
-    later, earlier = np.tril_indices(min(len(groups), ALL_PAIRS), -1)
-    if len(groups) > ALL_PAIRS:
-        later = np.arange(1, len(groups))
-        earlier = np.zeros_like(later)
+    later, earlier = compared(len(groups))
     mean = posterior.mean["prevalence"]
     columns = {"mean": mean[later] - mean[earlier]}
     if posterior.sd is not None:
