@@ -106,7 +106,7 @@ def _write(result: "Fit", folder: Path) -> None:
 
     from consensus.readers.spreadsheet import write_csv
     from consensus.results.effects import has_effects
-    from consensus.results.storage import plain
+    from consensus.results.archive import plain
 
     write_labels(result, folder)
     applies = {

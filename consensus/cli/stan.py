@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
     from consensus.models.program import StanProgram
     from consensus.models.program_data import plain_data
     from consensus.readers import read
-    from consensus.results.storage import plain
+    from consensus.results.archive import plain
 
     ratings = read(args.file, **reading_options(args))
     axes = "raters", "classes", "categories"

@@ -9,9 +9,7 @@ from consensus.findings import Finding, Severity
 from consensus.models import MODELS
 from consensus.models.base.variables import Layout
 from consensus.recalibration import prior
-
-Record = dict[str, Any]
-Arrays = dict[str, np.ndarray]
+from consensus.results.archive import Arrays, Record
 
 # Format 1 kept findings as sentences. The first of these phrases in one gives its code.
 PROBLEMS = {
@@ -83,7 +81,6 @@ def from_format_1(record: Record, arrays: Arrays) -> tuple[Record, Arrays]:
         | record["model"],
         "preparation": None,
         "covariates": [],
-        "arrays": list(arrays),
         "dependence": {},
         "recalibration": None,
     }
