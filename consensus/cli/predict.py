@@ -1,4 +1,4 @@
-"""`consensus predict`: label new items with a saved fit."""
+"""`consensus predict`: label new items with a saved fit, or find their true values."""
 
 import argparse
 
@@ -11,25 +11,36 @@ from consensus.results.folder import results_folder
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the saved fit, the file, the folder and the reading options."""
     parser.add_argument("fit", metavar="DIR", help="results of a fit, or a saved fit")
-    parser.add_argument("--out", required=True, metavar="DIR", help="for labels.csv")
+    parser.add_argument(
+        "--out",
+        required=True,
+        metavar="DIR",
+        help="for labels.csv, or items.csv if the ratings are numbers",
+    )
     add_reading_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    """Write labels.csv for the new items."""
+    """Write labels.csv, or items.csv, for the new items."""
     from pathlib import Path
 
-    from consensus.results.storage import FILE_NAME
+    from consensus.readers.spreadsheet import write_csv
+    from consensus.results.archive import FILE_NAME
+    from consensus.results.labelling import Labelling
     from consensus.workflow.loading import load
+    from consensus.workflow.normal_fit import NormalFit
 
+    fit = load(args.fit)
+    name = "items.csv" if isinstance(fit, NormalFit) else "labels.csv"
     if (Path(args.out).expanduser() / FILE_NAME).exists():
         raise InputError(
-            f"{args.out} holds a fit, whose labels.csv would be lost. "
-            "Choose another --out."
+            f"{args.out} holds a fit, whose {name} would be lost. Choose another --out."
         )
-    with results_folder(args.out, ["labels.csv"]) as folder:
-        prediction = load(args.fit).predict(args.file, **reading_options(args))
-        write_labels(prediction, folder)
-    print(
-        f"Labelled {prediction.ratings.n_items:,} items: {Path(args.out, 'labels.csv')}"
-    )
+    with results_folder(args.out, [name]) as folder:
+        prediction = fit.predict(args.file, **reading_options(args))
+        if isinstance(prediction, Labelling):
+            write_labels(prediction, folder)
+        else:
+            write_csv(prediction.items, folder / name)
+    verb = "Labelled" if isinstance(prediction, Labelling) else "Scored"
+    print(f"{verb} {prediction.ratings.n_items:,} items: {Path(args.out, name)}")

@@ -1,9 +1,10 @@
 """Ratings that are numbers on a continuous scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from consensus.ratings.design import Design
 
@@ -37,3 +38,12 @@ class Measurements(Design):
     def plain_means(self) -> np.ndarray:
         """Return the mean of each item's ratings."""
         return np.bincount(self.item, self.rating, len(self.items)) / self.per_item()
+
+    def without_repeats(self) -> "Measurements":
+        """Return the ratings with each rater's ratings of one item as their mean."""
+        cell, cells = pd.factorize(self.item * np.int64(len(self.raters)) + self.rater)
+        if len(cells) == len(cell):
+            return self
+        item, rater = np.array(np.divmod(cells, len(self.raters)), np.int32)
+        rating = np.bincount(cell, self.rating) / np.bincount(cell)
+        return replace(self, item=item, rater=rater, rating=rating)

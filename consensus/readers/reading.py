@@ -134,7 +134,7 @@ def read_numeric(source: Any, *, gold: Any = None, **options: Any) -> Measuremen
     Parameters
     ----------
     source, gold, **options
-        As for `consensus.read`, without `classes` and `group`.
+        As for `consensus.read`, without `classes`.
 
     Returns
     -------
@@ -142,7 +142,7 @@ def read_numeric(source: Any, *, gold: Any = None, **options: Any) -> Measuremen
         Without any item or rater that has no ratings.
     """
     chosen = Options(**options, numeric=True)
-    chosen.refuse("continuous ratings", "classes", "group")
+    chosen.refuse("continuous ratings", "classes")
     return _read(source, gold, chosen)
 
 

@@ -2,12 +2,14 @@
 
 import os
 
-from consensus.results import storage
+from consensus.results import archive, storage
+from consensus.results.numeric import storage as numeric
 from consensus.workflow.fit import Fit
+from consensus.workflow.normal_fit import NormalFit
 
 
-def load(path: str | os.PathLike) -> Fit:
-    """Read a fit that `Fit.save` or ``consensus fit`` wrote. No Stan is needed.
+def load(path: str | os.PathLike) -> Fit | NormalFit:
+    """Read a fit that its ``save`` method or the command wrote. No Stan is needed.
 
     Parameters
     ----------
@@ -16,11 +18,17 @@ def load(path: str | os.PathLike) -> Fit:
 
     Returns
     -------
-    Fit
+    Fit, or NormalFit if the ratings are numeric
 
     Raises
     ------
     InputError
         If the file is missing, damaged, no saved fit, or from a newer version.
     """
-    return storage.load(path, Fit)
+    return archive.read(path, _rebuilt)
+
+
+def _rebuilt(record: archive.Record, arrays: archive.Arrays) -> Fit | NormalFit:
+    if numeric.is_numeric(record):
+        return numeric.rebuilt(NormalFit, record, arrays)
+    return storage.rebuilt(Fit, record, arrays)

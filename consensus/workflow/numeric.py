@@ -1,29 +1,33 @@
-"""`fit_normal`: true values, and raters' bias and noise, from numeric ratings."""
+"""`fit_normal`: true values, and how good each rater is, from numeric ratings."""
 
+from dataclasses import replace
 from typing import Any
 
+from consensus.engines.choice import choose_method
 from consensus.engines.settings import Settings, cores_to_use, seed_or_new
 from consensus.models.normal import Normal
 from consensus.readers import read_numeric
-from consensus.results.numeric import NormalFit
 from consensus.workflow.estimation import estimate, warn_if_failed
+from consensus.workflow.normal_fit import NormalFit
 
 
 def fit_normal(
     ratings: Any,
     *,
     shift_sd: float | None = None,
+    method: str = "auto",
     chains: int = 4,
-    warmup: int = 500,
-    draws: int = 1000,
+    warmup: int | None = None,
+    draws: int | None = None,
     cores: int | None = None,
     seed: int | None = None,
     interval: float = 0.9,
     **reading: Any,
 ) -> NormalFit:
-    """Fit rating = item's truth + rater's bias + rater's noise, by HMC.
+    """Fit rating = bias + scale x (truth + shared error) + noise.
 
-    The priors take their scale from the ratings, so any unit will do.
+    Each rater has a bias, a scale and a noise, and each item an error that its raters
+    share. The priors take their scale from the ratings, so any unit will do.
 
     Parameters
     ----------
@@ -33,8 +37,11 @@ def fit_normal(
         The prior standard deviation of the raters' mean bias, in the ratings' units.
         Ratings alone cannot tell that shift from one of every truth. By default it is
         0, which centres the biases; with gold values it is wide, and they decide.
-    chains, warmup, draws : int, default 4, 500 and 1,000
-        How many chains, and their iterations.
+    method : {"auto", "gibbs", "hmc"}
+        "auto" is Gibbs sampling, which needs no toolchain. "hmc" runs Stan.
+    chains : int, default 4
+    warmup, draws : int, optional
+        A chain's iterations. By default it goes on until the checks pass.
     cores : int, optional
         How many chains run at once; by default one a core. Results don't depend on it.
     seed : int, optional
@@ -42,7 +49,8 @@ def fit_normal(
     interval : float, default 0.9
         The probability of the equal-tailed intervals.
     **reading
-        Options of `consensus.read`, such as `gold`: known true values, by item.
+        Options of `consensus.read`, such as `gold`, known true values by item, and
+        `group`, a column whose groups of items are to be compared.
 
     Returns
     -------
@@ -59,7 +67,7 @@ def fit_normal(
         If the checks fail; `NormalFit.diagnostics` says why.
     """
     settings = Settings(
-        method="hmc",
+        method=method,
         seed=seed_or_new(seed),
         chains=chains,
         warmup=warmup,
@@ -68,6 +76,7 @@ def fit_normal(
     )
     cores, model = cores_to_use(cores), Normal(shift_sd)
     bound = model.bind(read_numeric(ratings, **reading))
-    fit = NormalFit(bound, settings, *estimate(bound, settings, cores))
-    warn_if_failed(fit.diagnostics)
-    return fit
+    settings = replace(settings, method=choose_method(bound, method))
+    found = estimate(bound, settings, cores)
+    warn_if_failed(found.diagnostics)
+    return NormalFit(bound, settings, found.posterior, found.diagnostics)

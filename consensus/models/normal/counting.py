@@ -1,0 +1,70 @@
+"""Which ratings count. One that only repeats another would pass for a precise one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import connected_components
+
+from consensus.numerics.kernels import generator
+from consensus.ratings import Measurements
+
+COMPARED, SAMPLE, FEWEST_SHARED = 50, 100_000, 20  # raters, ratings and items
+RARELY = 0.1  # how often copies differ, against other pairs of raters
+
+
+@dataclass(frozen=True)
+class Counting:
+    """How a fit counts ratings, old or new.
+
+    Attributes
+    ----------
+    averages_repeats : bool
+        Whether a rater's ratings of one item count as one. They do, unless no item has
+        two raters, so that repeats are all there is to tell the noise from.
+    copies : list of list of int
+        Sets of raters who nearly always give the very same rating.
+    """
+
+    averages_repeats: bool
+    copies: list[list[int]]
+
+    @classmethod
+    def of(cls, ratings: Measurements) -> "Counting":
+        """Examine some ratings."""
+        once = ratings.without_repeats()
+        return cls(len(once.item) > len(once.items), _copies(once.sample(SAMPLE)))
+
+    def apply(
+        self, ratings: Measurements, rater: np.ndarray | None = None
+    ) -> Measurements:
+        """Return the ratings that count; `rater` finds new raters among the fit's."""
+        ratings = ratings.without_repeats() if self.averages_repeats else ratings
+        known = ratings.rater if rater is None else rater[ratings.rater]
+        is_kept = np.ones(len(known), bool)
+        for family in self.copies:  # of which each item keeps one, at random
+            places = generator(0).permutation(np.flatnonzero(np.isin(known, family)))
+            is_kept[places] = ~pd.Index(ratings.item[places]).duplicated()
+            if rater is None:  # the model needs a rating of everyone
+                is_kept[places] |= ~pd.Index(known[places]).duplicated()
+        return ratings if is_kept.all() else ratings.only(is_kept)
+
+
+def _copies(ratings: Measurements) -> list[list[int]]:
+    busiest = ratings.busiest(COMPARED)
+    theirs = ratings.only(np.isin(ratings.rater, busiest))
+    table = np.full((len(busiest), len(ratings.items)), np.nan)
+    table[np.searchsorted(busiest, theirs.rater), theirs.item] = theirs.rating
+    rated = np.isfinite(table).astype(float)
+    shared = rated @ rated.T
+    same = np.array([(table == row).sum(1) for row in table])
+    can_tell = np.triu(shared >= FEWEST_SHARED, 1)
+    if not can_tell.any():
+        return []
+    differ = 1 - same / np.maximum(shared, 1)
+    usual = np.quantile(differ[can_tell], 0.75)
+    # Where others seldom differ either, agreeing on a few items is no sign.
+    links = can_tell & (differ < RARELY * usual) & (shared * usual >= FEWEST_SHARED / 2)
+    family = connected_components(links, directed=False)[1]
+    large = np.flatnonzero(np.bincount(family) > 1)
+    return [busiest[family == number].tolist() for number in large]

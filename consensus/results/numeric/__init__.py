@@ -1,0 +1,1 @@
+"""What a fit of numeric ratings says, in the user's units."""

@@ -1,0 +1,135 @@
+"""Which raters are of no use, and what else a user should know of a numeric fit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from consensus.findings import Finding, Severity
+from consensus.models.base.variables import Draws
+from consensus.ratings import Measurements
+from consensus.results.numeric.values import Values, mirrored
+from consensus.wording import counted, listed
+
+CONSTANT, GUESSING, INVERTED = "always one answer", "no better than guessing", "inverted"
+# A rater's correlation with the truth: one that is next to nothing, and a fair one.
+SLIGHT, FAIR = 0.1, 0.5
+NEARLY_ALWAYS, BY_CHANCE = 0.9, 1e-4
+FEWEST_GOLD = 10
+_ABOUT_FLAGS = {
+    CONSTANT: ("constant-raters", "Always one answer", "They are given no weight."),
+    GUESSING: (
+        "guessing-raters",
+        "No better than guessing",
+        "They are given almost no weight.",
+    ),
+    INVERTED: (
+        "inverted-raters",
+        "High where the truth is low",
+        "They may have read the scale backwards, and their ratings were turned round.",
+    ),
+}
+
+
+def flags(values: Values) -> np.ndarray:
+    """Return, by rater, the reason to doubt them, or ""."""
+    correlation = values.draws["correlation"]
+    mean, sd = correlation.mean(0), correlation.std(0)
+    clear = np.maximum(3 * sd, SLIGHT)
+    guesses = (abs(mean) < clear) & (abs(mean) + 2 * sd < FAIR)
+    share, chance = _habits(values.model.counted)
+    is_constant = (chance < BY_CHANCE) & np.where(
+        guesses, share >= NEARLY_ALWAYS, share == 1
+    )
+    reasons = [is_constant, guesses, mean <= -clear]
+    return np.select(reasons, [CONSTANT, GUESSING, INVERTED], "")
+
+
+def _habits(ratings: Measurements) -> tuple[np.ndarray, np.ndarray]:
+    """Return the share of each rater's commonest answer, and the chance of as long a run."""
+    answer = pd.factorize(ratings.rating)[0]
+    overall = np.bincount(answer) / len(answer)
+    cell, cells = pd.factorize(answer * len(ratings.raters) + ratings.rater)
+    answer, rater = np.divmod(cells, len(ratings.raters))
+    times = np.bincount(cell)
+    commonest = pd.Series(times).groupby(rater).idxmax().to_numpy()
+    times, answer = times[commonest], answer[commonest]
+    return times / ratings.per_rater(), overall[answer] ** (times - 1)
+
+
+def of(values: Values, flagged: np.ndarray, draws: Draws) -> Iterator[Finding]:
+    """Yield what the raters and the gold show. `draws` are the sampler's own."""
+    ratings = values.model.ratings
+    if np.isin(flagged, [CONSTANT, GUESSING]).all():
+        yield Finding(
+            "no-signal",
+            Severity.WARNING,
+            "The ratings say almost nothing about the true values.",
+            "Check that the right columns were read, and that the items' names match.",
+        )
+    elif not ratings.n_gold and mirrored(draws).mean() > 0.05:
+        yield Finding(
+            "opposed-raters",
+            Severity.WARNING,
+            "Some raters go up where others go down, and the ratings cannot show who "
+            "is right.",
+            "The values may be upside down. A few gold items would settle it.",
+        )
+    for flag, (code, message, advice) in _ABOUT_FLAGS.items():
+        if len(names := ratings.raters[flagged == flag]):
+            yield Finding(
+                code,
+                Severity.CAUTION,
+                f"{message}: {counted(len(names), 'rater')} ({listed(names, 5)}).",
+                advice,
+                {"raters": names.tolist()},
+            )
+    for family in values.model.counting.copies:
+        yield Finding(
+            "copied-raters",
+            Severity.CAUTION,
+            "Some raters nearly always give the very same rating, as copies would: "
+            f"{listed(ratings.raters[family])}.",
+            "They count as one rater.",
+            {"sets": [ratings.raters[family].tolist()]},
+        )
+    yield from _of_gold(ratings)
+
+
+def _of_gold(ratings: Measurements) -> Iterator[Finding]:
+    if not ratings.n_gold:
+        yield Finding(
+            "no-gold",
+            Severity.NOTE,
+            "No true value is known, so the values are what the average rater would "
+            "say.",
+            "Their ranges leave some room for mistakes that raters share. To measure "
+            "those, find the true value of 30 or more random items, and give them as "
+            "gold.",
+        )
+    elif ratings.n_gold < FEWEST_GOLD:
+        yield Finding(
+            "little-gold",
+            Severity.CAUTION,
+            f"Every value rests on only {counted(ratings.n_gold, 'gold item')}.",
+            "With 30 or more, chosen at random, the values would be surer.",
+            {"gold": ratings.n_gold},
+        )
+    elif _is_untypical(ratings):
+        yield Finding(
+            "selected-gold",
+            Severity.WARNING,
+            "The gold items are rated unlike the other items.",
+            "If they were picked for their true values, the others' values may be "
+            "off. Pick gold items at random.",
+        )
+
+
+def _is_untypical(ratings: Measurements) -> bool:
+    """Tell whether gold items' ranks, by plain mean, are off centre or off spread."""
+    ranks = pd.Series(ratings.plain_means()).groupby(ratings.group).rank(pct=True)
+    return any(
+        abs(figure[ratings.is_gold].mean() - figure.mean())
+        > 4 * figure.std() / np.sqrt(ratings.n_gold)
+        for figure in (ranks, abs(ranks - 0.5))
+    )
