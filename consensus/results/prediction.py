@@ -14,7 +14,7 @@ from consensus.errors import InputError
 from consensus.models.base.latent_class import LatentClass
 from consensus.models.base.variables import Draws, batches, count, select
 from consensus.preparation.steps import Preparation
-from consensus.ratings import UNKNOWN, Ratings, positions
+from consensus.ratings import UNKNOWN, Design, Ratings, positions
 from consensus.ratings.patterns import Patterns
 from consensus.readers import read
 from consensus.readers.columns import as_text
@@ -58,6 +58,18 @@ def read_like(fitted: Ratings, source: Any, reading: dict[str, Any]) -> Ratings:
         )
     if (new.gold >= len(fitted.classes)).any():
         raise InputError(f"A gold class is not among {listed(fitted.classes)}.")
+    return replace(
+        new,
+        rating=rating.astype(np.int32),
+        classes=fitted.classes,
+        categories=fitted.categories,
+        **same_groups(new, fitted),
+        **_outside_like(fitted, new),
+    )
+
+
+def same_groups(new: Design, fitted: Design) -> dict[str, Any]:
+    """Return new items' `group` and `groups`, coded as a fit's were."""
     group, groups = np.zeros_like(new.group), new.groups[:0]
     if len(new.groups) and len(fitted.groups):
         places = positions(new.groups, fitted.groups)
@@ -65,18 +77,10 @@ def read_like(fitted: Ratings, source: Any, reading: dict[str, Any]) -> Ratings:
             raise InputError(
                 "The fit has not seen the group "
                 f"{listed(new.groups[places == UNKNOWN])}. Refit, or leave out the "
-                "group option to use the overall prevalence."
+                "group option to take the items to be typical."
             )
         group, groups = places[new.group].astype(np.int32), fitted.groups
-    return replace(
-        new,
-        rating=rating.astype(np.int32),
-        classes=fitted.classes,
-        categories=fitted.categories,
-        group=group,
-        groups=groups,
-        **_outside_like(fitted, new),
-    )
+    return {"group": group, "groups": groups}
 
 
 def _outside_like(fitted: Ratings, new: Ratings) -> dict[str, Any]:
@@ -127,10 +131,7 @@ class Predictor:
 
     def label(self, new: Ratings, diagnostics: Diagnostics) -> Labelling:
         """Label new items by Pr(class | ratings), averaged over the fit's draws."""
-        rater = _same_raters(new, self.model.ratings)
-        if (unseen := rater == UNKNOWN).any():
-            names = listed(new.raters[unseen])
-            log.warning("Taking unseen raters to be typical: %s.", names)
+        rater = same_raters(new, self.model.ratings)
         patterns, chances, adapt = self._scored(new, rater)
         margins = ties.margins(
             self.model, patterns, chances, self.posterior, diagnostics, adapt
@@ -209,7 +210,15 @@ def _prepared(
     return seen, np.where(used < known, used, UNKNOWN)
 
 
-def _same_raters(new: Ratings, fitted: Ratings) -> np.ndarray:
+def same_raters(new: Design, fitted: Design) -> np.ndarray:
+    """Find each new rater among a fit's, and warn of those who are `UNKNOWN`."""
+    rater = _same_raters(new, fitted)
+    if len(unseen := new.raters[rater == UNKNOWN]):
+        log.warning("Taking unseen raters to be typical: %s.", listed(unseen))
+    return rater
+
+
+def _same_raters(new: Design, fitted: Design) -> np.ndarray:
     """Find each new rater among a fit's, by name or, if neither has any, by column.
 
     A file numbers its columns from 1 and an array from 0, so numbers are no names.
