@@ -137,16 +137,18 @@ def read_numeric(source: Any, *, gold: Any = None, **options: Any) -> Measuremen
     Parameters
     ----------
     source, gold, **options
-        As for `consensus.read`, without `classes`.
+        As for `consensus.read`, without `classes`, `positive`, `covariates` and
+        `predictions`.
 
     Returns
     -------
     Measurements
         Without any item or rater that has no ratings.
     """
-    chosen = Options(**options, numeric=True)
-    chosen.refuse("continuous ratings", "classes")
-    return _read(source, gold, chosen)
+    for name in options.keys() & {"classes", "positive", "covariates", "predictions"}:
+        if options.pop(name) is not None:
+            raise InputError(f"--{name} does not apply to continuous ratings")
+    return _read(source, gold, Options(**options, numeric=True))
 
 
 def _read(

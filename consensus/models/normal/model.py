@@ -130,7 +130,7 @@ class BoundNormal(BoundModel):
         Both are by (item, draw), and leave gold out. The draws must have the raters
         and groups of `ratings`, all of which count.
         """
-        standard = (ratings.rating - self.units.origin) / self.units.unit
+        standard = self.units.standard(ratings.rating)
         shape = len(ratings.items), len(ratings.raters)
         counts, totals = (
             sparse.csr_array((values, (ratings.item, ratings.rater)), shape)

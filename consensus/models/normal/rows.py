@@ -53,7 +53,7 @@ class Rows(NamedTuple):
         cell = ratings.item.astype(np.int64) * len(ratings.raters) + ratings.rater
         order, sizes = np.argsort(cell, kind="stable"), ratings.per_item()
         rater = ratings.rater[order]
-        rating = (ratings.rating[order] - units.origin) / units.unit
+        rating = units.standard(ratings.rating[order])
         gold = np.nan_to_num((ratings.gold - units.gold_origin) / units.gold_unit)
         first = sizes.cumsum() - sizes
 

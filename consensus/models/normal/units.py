@@ -43,6 +43,10 @@ class Units(NamedTuple):
         measures = origin, unit, gold_origin, ratio * unit, max(noise, LEAST_NOISE)
         return cls(*map(float, measures))
 
+    def standard(self, ratings: np.ndarray) -> np.ndarray:
+        """Return some ratings as the model's numbers."""
+        return (ratings - self.origin) / self.unit
+
 
 def _ratio(gold: np.ndarray, rated: np.ndarray) -> float:
     """Return gold's unit over the ratings': 1, unless their spreads clearly differ."""

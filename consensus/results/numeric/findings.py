@@ -1,6 +1,7 @@
 """Which raters are of no use, and what else a user should know of a numeric fit."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,27 +9,15 @@ import pandas as pd
 from consensus.findings import Finding, Severity
 from consensus.models.base.variables import Draws
 from consensus.ratings import Measurements
+from consensus.results import raters
 from consensus.results.numeric.values import Values, mirrored
+from consensus.results.raters import CONSTANT, GUESSING, INVERTED
 from consensus.wording import counted, listed
 
-CONSTANT, GUESSING, INVERTED = "always one answer", "no better than guessing", "inverted"
 # A rater's correlation with the truth: one that is next to nothing, and a fair one.
 SLIGHT, FAIR = 0.1, 0.5
 NEARLY_ALWAYS, BY_CHANCE = 0.9, 1e-4
 FEWEST_GOLD = 10
-_ABOUT_FLAGS = {
-    CONSTANT: ("constant-raters", "Always one answer", "They are given no weight."),
-    GUESSING: (
-        "guessing-raters",
-        "No better than guessing",
-        "They are given almost no weight.",
-    ),
-    INVERTED: (
-        "inverted-raters",
-        "High where the truth is low",
-        "They may have read the scale backwards, and their ratings were turned round.",
-    ),
-}
 
 
 def flags(values: Values) -> np.ndarray:
@@ -46,7 +35,7 @@ def flags(values: Values) -> np.ndarray:
 
 
 def _habits(ratings: Measurements) -> tuple[np.ndarray, np.ndarray]:
-    """Return the share of each rater's commonest answer, and the chance of as long a run."""
+    """Return the share of each rater's commonest answer, and the chance of so many."""
     answer = pd.factorize(ratings.rating)[0]
     overall = np.bincount(answer) / len(answer)
     cell, cells = pd.factorize(answer * len(ratings.raters) + ratings.rater)
@@ -60,7 +49,8 @@ def _habits(ratings: Measurements) -> tuple[np.ndarray, np.ndarray]:
 def of(values: Values, flagged: np.ndarray, draws: Draws) -> Iterator[Finding]:
     """Yield what the raters and the gold show. `draws` are the sampler's own."""
     ratings = values.model.ratings
-    if np.isin(flagged, [CONSTANT, GUESSING]).all():
+    has_signal = not np.isin(flagged, [CONSTANT, GUESSING]).all()
+    if not has_signal:
         yield Finding(
             "no-signal",
             Severity.WARNING,
@@ -75,15 +65,9 @@ def of(values: Values, flagged: np.ndarray, draws: Draws) -> Iterator[Finding]:
             "is right.",
             "The values may be upside down. A few gold items would settle it.",
         )
-    for flag, (code, message, advice) in _ABOUT_FLAGS.items():
-        if len(names := ratings.raters[flagged == flag]):
-            yield Finding(
-                code,
-                Severity.CAUTION,
-                f"{message}: {counted(len(names), 'rater')} ({listed(names, 5)}).",
-                advice,
-                {"raters": names.tolist()},
-            )
+    table = pd.DataFrame({"flag": flagged, "original": ""}, ratings.raters)
+    for found in raters.findings(table, ratings.per_rater()) if has_signal else ():
+        yield replace(found, advice=found.advice.replace("labels", "values"))
     for family in values.model.counting.copies:
         yield Finding(
             "copied-raters",

@@ -11,6 +11,7 @@ from scipy.special import ndtri
 
 from consensus.models.base.variables import Draws, batches, count, select
 from consensus.models.normal.density import LOADING_SD
+from consensus.models.normal.model import BY_RATER
 from consensus.ratings import UNKNOWN, Measurements, positions
 from consensus.readers import read_numeric
 from consensus.results.numeric.values import Values
@@ -75,7 +76,26 @@ def table(
         columns["gold"] = ratings.is_gold
     if len(ratings.groups):
         columns["group"] = ratings.groups.take(ratings.group)
+    if ratings.text is not None:
+        columns["text"] = ratings.text
     return pd.DataFrame(columns, ratings.items)
+
+
+def disagreement(values: Values) -> np.ndarray:
+    """Return, by item, how far its raters differ beyond their bias, scale and noise.
+
+    It is the cube root of a chi-square, and so about standard normal.
+    """
+    model, ratings = values.model, values.model.counted
+    mean = {name: a.mean(0) for name, a in values.own.items()}
+    seen = model.impressions(ratings)(select(mean, None))[0][ratings.item, 0]
+    lean, loading, noise = (mean[name][ratings.rater] for name in BY_RATER)
+    errors = model.units.standard(ratings.rating) - lean - loading * seen
+    sizes = ratings.per_item()
+    freedom = np.maximum(sizes - 1, 1)
+    root = np.cbrt(np.bincount(ratings.item, (errors / noise) ** 2) / freedom)
+    variance = 2 / (9 * freedom)
+    return np.where(sizes > 1, (root - 1 + variance) / np.sqrt(variance), np.nan)
 
 
 def enough_draws(values: Values, ratings: Measurements) -> Draws:

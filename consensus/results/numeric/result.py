@@ -74,8 +74,8 @@ class NumericResult:
     def items(self) -> pd.DataFrame:
         """Each item's true value: ``mean``, ``sd``, ``lower`` and ``upper``.
 
-        Beside them are the ``plain_mean`` and number of its ``ratings``, and ``gold``
-        and ``group`` if there are any.
+        Beside them are the ``plain_mean`` and number of its ``ratings``, and ``gold``,
+        ``group`` and ``text`` if there are any.
         """
         once, draws = self.bound.counted, items.enough_draws(self.values, self.ratings)
         return items.table(self.values, self.ratings, once, draws, self.interval)
@@ -106,14 +106,11 @@ class NumericResult:
     def ranking(self) -> pd.DataFrame:
         """By group, highest first: its mean true value, ``score``, and more.
 
-        That has ``lower`` and ``upper``; ``probability_best`` is the probability that
-        it is the highest.
+        That has ``sd``, ``lower`` and ``upper``; ``probability_best`` is the
+        probability that it is the highest.
         """
         scores, groups = self._scores("A ranking needs"), self.ratings.groups
-        wins = np.bincount(scores.argmax(1), minlength=len(groups))
-        columns = {"score": scores.mean(0)} | interval_of(scores, self.interval)
-        table = pd.DataFrame(columns | {"probability_best": wins / len(scores)}, groups)
-        return table.sort_values("score", ascending=False)
+        return tables.ranked(groups, scores.mean(0), scores, self.interval)
 
     @cached_property
     def differences(self) -> pd.DataFrame:
