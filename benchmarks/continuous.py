@@ -1,7 +1,8 @@
-"""Score `consensus.fit_normal` beside the plain mean, on the emotion data set.
+"""Score `consensus.fit_normal` beside the plain mean, and time it on a million ratings.
 
-Give the folder that holds emotion/ratings.csv and emotion/truth.csv. The second
-experiment reveals the truth of a random tenth of the items, and scores the others.
+Give the folder that holds index.csv, and a folder for each data set with ratings.csv
+and truth.csv. Each numeric set is fitted with no gold, and with a random tenth of its
+truths as gold; the other items are scored.
 """
 
 import argparse
@@ -14,32 +15,42 @@ import pandas as pd
 import consensus
 
 GOLD_SHARE = 0.1
+ITEMS, EACH = 200_000, 5
 
 
-def errors(estimate: pd.Series, truth: pd.Series) -> dict[str, float]:
-    gap = estimate[truth.index] - truth
+def scores(ratings, truth: pd.Series, gold: pd.Series | None, seed: int) -> dict:
+    start = time.process_time()
+    fit = consensus.fit_normal(ratings, gold=gold, seed=seed, cores=1)
+    items, seconds = fit.items, time.process_time() - start
+    truth = truth if gold is None else truth.drop(gold.index)
+    items = items.loc[truth.index]
+    ours, plain = (
+        np.sqrt(((items[name] - truth) ** 2).mean()) for name in ("mean", "plain_mean")
+    )
     return {
-        "RMSE": np.sqrt((gap**2).mean()),
-        "MAE": gap.abs().mean(),
-        "correlation": estimate.corr(truth),
+        "RMSE": ours,
+        "plain mean's": plain,
+        "ratio": ours / plain,
+        "cover": truth.between(items["lower"], items["upper"]).mean(),
+        "CPU s": seconds,
+        "checks": fit.diagnostics.ok,
     }
 
 
-def experiment(ratings: Path, truth: pd.Series, gold: pd.Series | None, seed: int):
-    start = time.perf_counter()
-    fit = consensus.fit_normal(ratings, gold=gold, seed=seed)
-    items = fit.items
-    print(f"{time.perf_counter() - start:.1f} s. {fit.diagnostics}")
-
-    estimates = {"plain mean": items["plain_mean"], "fit_normal": items["mean"]}
-    if gold is not None:
-        truth = truth.drop(gold.index)
-        shift = (items["plain_mean"] - gold).mean()
-        estimates["plain mean, shifted to gold"] = items["plain_mean"] - shift
-    table = pd.DataFrame({name: errors(e, truth) for name, e in estimates.items()}).T
-    scored = items.loc[truth.index]
-    covered = truth.between(scored["lower"], scored["upper"]).mean()
-    print(f"{table.round(3)}\nThe 90% intervals hold {covered:.0%} of the truths.\n")
+def simulated(raters: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
+    rng = np.random.default_rng(seed)
+    truth, item = rng.normal(size=ITEMS), np.arange(ITEMS).repeat(EACH)
+    rater = rng.integers(raters, size=len(item))
+    if raters == EACH:
+        rater = np.resize(np.arange(raters), len(item))
+    bias, tilt, log_noise = rng.normal(0, [0.4, 0.15, 0.3], (raters, 3)).T
+    bias, scale = bias - bias.mean(), 1 + tilt - tilt.mean()
+    seen = rng.normal(truth, 0.3)[item]
+    rating = rng.normal(
+        bias[rater] + scale[rater] * seen, np.exp(log_noise[rater] - 0.5)
+    )
+    table = pd.DataFrame({"item": item, "rater": rater, "rating": rating})
+    return table, pd.Series(truth)
 
 
 def main() -> None:
@@ -47,14 +58,19 @@ def main() -> None:
     parser.add_argument("datasets", type=Path)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
-    folder = args.datasets / "emotion"
-    truth = pd.read_csv(folder / "truth.csv", index_col="item")["truth"]
+    consensus.fit_normal([[1, 2], [3, 5]], seed=1)  # loads the kernels
 
-    print(f"No gold; {len(truth)} items scored")
-    experiment(folder / "ratings.csv", truth, None, args.seed)
-    gold = truth.sample(frac=GOLD_SHARE, random_state=args.seed)
-    print(f"{len(gold)} gold items; the other {len(truth) - len(gold)} scored")
-    experiment(folder / "ratings.csv", truth, gold, args.seed)
+    rows, index = {}, pd.read_csv(args.datasets / "index.csv")
+    for name in index.query("kind == 'numeric'")["name"]:
+        folder = args.datasets / name
+        truth = pd.read_csv(folder / "truth.csv", index_col="item")["truth"]
+        gold = truth.sample(frac=GOLD_SHARE, random_state=args.seed)
+        for title, known in {name: None, f"{name}, with gold": gold}.items():
+            rows[title] = scores(folder / "ratings.csv", truth, known, args.seed)
+    for raters in (EACH, 2000):
+        title = f"a million simulated, {raters:,} raters"
+        rows[title] = scores(*simulated(raters, args.seed), None, args.seed)
+    print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
-"""The continuous model recovers what was simulated, and matches exact arithmetic."""
+"""The numeric model recovers what was simulated, and matches exact arithmetic."""
 
+import json
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,30 +10,37 @@ import pytest
 from scipy import stats
 
 import consensus
-from consensus import toolchain
-from consensus.models.normal import Normal
+from consensus.cli import main
+from consensus.models.normal import Normal, density
 from consensus.readers import read_numeric
 
-RATERS = pd.Index(list("abcdef"))
+RATERS = pd.Index([f"{name}@example.org" for name in "abcdef"])
 BIAS = pd.Series([-1.0, -0.5, 0, 0.2, 0.3, 1.0], RATERS)
-NOISE = pd.Series([0.3, 0.4, 0.5, 0.6, 1.0, 1.5], RATERS)
+SCALE = pd.Series([1.0, 0.8, 1.2, 0.9, 1.1, 1.0], RATERS)
+NOISE = pd.Series([0.5, 0.6, 0.7, 0.8, 1.0, 1.5], RATERS)
 SHIFT = 2.0  # which the ratings share, and only gold can reveal
+SCORES = pd.Series({"old": 9.0, "new": 10.0, "large": 11.0})
+ENDS = "lower", "upper"
+SHORT = {"chains": 1, "warmup": 100, "draws": 300, "seed": 1}
+unchecked = pytest.mark.filterwarnings("ignore::consensus.FitWarning")
 
 
-def simulated(items):
-    """Each item is rated by four of the six raters."""
-    rng = np.random.default_rng(1)
-    truth = pd.Series(rng.normal(10, 2, items))
-    item = truth.index.repeat(4)
-    rater = np.concatenate([rng.choice(RATERS, 4, replace=False) for _ in truth])
-    rating = rng.normal(truth[item].to_numpy() + SHIFT + BIAS[rater], NOISE[rater])
-    table = pd.DataFrame({"item": item, "rater": rater, "rating": rating})
-    return SimpleNamespace(table=table, truth=truth)
+def simulated(items, raters=6, each=4, shared=0.45, seed=1):
+    """Each item is rated by some of the raters, who share an error."""
+    rng = np.random.default_rng(seed)
+    system = np.resize(SCORES.index, items)
+    truth = pd.Series(rng.normal(SCORES[system], 2))
+    item = truth.index.repeat(each)
+    rater = RATERS[rng.random((items, raters)).argsort()[:, :each].ravel()]
+    seen = rng.normal(truth - 10, shared)[item]
+    rating = rng.normal(10 + SHIFT + BIAS[rater] + SCALE[rater] * seen, NOISE[rater])
+    columns = {"item": item, "rater": rater, "rating": rating, "system": system[item]}
+    return SimpleNamespace(table=pd.DataFrame(columns), truth=truth)
 
 
 @pytest.fixture(scope="module")
 def data():
-    return simulated(200)
+    return simulated(600)
 
 
 @pytest.fixture(scope="module")
@@ -41,147 +50,332 @@ def centred(data):
 
 @pytest.fixture(scope="module")
 def with_gold(data):
-    return consensus.fit_normal(data.table, gold=data.truth[:20], seed=1)
+    gold = data.truth[:90]
+    return consensus.fit_normal(data.table, gold=gold, group="system", seed=1)
+
+
+@pytest.fixture(scope="module")
+def spoiled(data):
+    """Grades from 1 to 5, with a constant, a random and an inverted rater."""
+    table = data.table.assign(rating=(data.table["rating"] / 2 - 3).round().clip(1, 5))
+    rng = np.random.default_rng(2)
+    of = [table["rater"] == rater for rater in RATERS]
+    table.loc[of[0], "rating"] = 5
+    table.loc[of[1], "rating"] = 6 - table["rating"]
+    table.loc[of[5], "rating"] = rng.integers(1, 6, of[5].sum())
+    return consensus.fit_normal(table, seed=1)
 
 
 def within_error(estimate, sd, truth):
-    return (abs(estimate - truth) < 4 * sd).all()
+    return np.all(abs(estimate - truth) < 4 * sd)
 
 
-def test_default_fits_pass_their_checks(centred, with_gold):
-    assert centred.diagnostics.ok
-    assert with_gold.diagnostics.ok
-    assert "800 ratings of 200 items (20 gold) by 6 raters" in repr(with_gold)
-    assert "Checks passed: split R-hat" in repr(with_gold)
+def error(estimate, truth):
+    return np.sqrt(((estimate - truth) ** 2).mean())
+
+
+def covers(items, truth):
+    covered = truth.between(items["lower"], items["upper"]).mean()
+    return abs(covered - 0.9) < 4 * np.sqrt(0.9 * 0.1 / len(truth))
+
+
+def codes(fit):
+    return [finding.code for finding in fit.findings]
+
+
+def test_default_fits_need_no_stan_and_pass_their_checks(centred, with_gold):
+    assert centred.settings.method == "gibbs"
+    assert (centred.seed, centred.interval) == (1, 0.9)
+    assert (codes(centred), codes(with_gold)) == (["no-gold"], [])
+    assert "2,400 ratings of 600 items (90 gold, 3 groups)" in repr(with_gold)
 
 
 def test_raters_are_recovered_with_centred_biases(centred):
     raters = centred.raters.loc[RATERS]
-    assert raters["bias"].sum() == pytest.approx(0, abs=1e-4)
-    assert within_error(raters["bias"], raters["bias_sd"], BIAS)
-    assert within_error(raters["noise"], raters["noise_sd"], NOISE)
-    assert (raters["noise_sd"] < NOISE / 4).all()
+    assert raters["bias"].sum() == pytest.approx(0, abs=1e-9)
+    for name, truth in {"bias": BIAS, "scale": SCALE, "noise": NOISE}.items():
+        assert within_error(raters[name], raters[f"{name}_sd"], truth)
+        assert (raters[f"{name}_sd"] < 0.1).all()
+    assert (raters["flag"] == "").all()
 
 
 def test_truths_are_covered_and_beat_the_plain_mean(data, centred):
     items, truth = centred.items, data.truth + SHIFT
-    covered = truth.between(items["lower"], items["upper"]).mean()
-    assert covered == pytest.approx(0.9, abs=4 * np.sqrt(0.9 * 0.1 / len(truth)))
-    assert ((items["mean"] - truth) ** 2).sum() < (
-        (items["plain_mean"] - truth) ** 2
-    ).sum()
+    assert covers(items, truth)
+    assert error(items["mean"], truth) < error(items["plain_mean"], truth)
     assert np.allclose(items["plain_mean"], data.table.groupby("item")["rating"].mean())
 
 
-def test_gold_reveals_the_shift(data, with_gold):
-    shift, items = with_gold.population.loc["shift"], with_gold.items
-    assert within_error(shift["mean"], shift["sd"], SHIFT)
-    assert shift["sd"] < SHIFT / 10
-    assert np.allclose(items.loc[items["gold"], "upper"], data.truth[:20])
-    assert within_error(items["mean"][20:], items["sd"][20:], data.truth[20:])
+def test_gold_reveals_the_shift_and_the_shared_error():
+    study = simulated(600, shared=1.2)
+    fit = consensus.fit_normal(study.table, gold=study.truth[:150], seed=1)
+    # What the impressions leave unknown of the truth, whose variance is 4 + 2/3.
+    left = (1.2**-2 + 1 / (4 + 2 / 3)) ** -0.5
+    found = fit.population.loc[["shift", "mean_scale", "shared_sd"]]
+    assert within_error(found["mean"], found["sd"], [SHIFT, 1, left])
+    assert (found["sd"] < 0.12).all()
+    assert np.allclose(fit.items.query("gold")["upper"], study.truth[:150])
+    assert covers(fit.items[150:], study.truth[150:])
+
+
+@unchecked
+@pytest.mark.parametrize(("raters", "each"), [(6, 3), (2, 2), (1, 1), (6, 1)])
+def test_intervals_cover_over_many_studies(raters, each):
+    held = []
+    for seed in range(25):
+        study = simulated(180, raters, each, seed=seed)
+        options = {"gold": study.truth[:45], "group": "system"} | SHORT
+        fit = consensus.fit_normal(study.table, **options)
+        items, ranking = fit.items[45:], fit.ranking.loc[SCORES.index]
+        scale = fit.raters.loc[RATERS[:raters]]
+        held.append(
+            [
+                study.truth[45:].between(items["lower"], items["upper"]).mean(),
+                SCORES.between(ranking["lower"], ranking["upper"]).mean(),
+                SCALE[:raters].between(*(scale[f"scale_{e}"] for e in ENDS)).mean(),
+            ]
+        )
+    sd = np.maximum(np.std(held, 0), [0.05, 0.2, 0.2]) / np.sqrt(len(held))
+    assert within_error(np.mean(held, 0), sd, 0.9)
+
+
+def test_groups_are_ranked(with_gold, centred):
+    ranking, gap = with_gold.ranking, with_gold.differences.loc[("old", "large")]
+    assert list(ranking.index) == ["large", "new", "old"]
+    assert within_error(ranking["score"], ranking["sd"], SCORES[ranking.index])
+    assert ranking["probability_best"].tolist() == pytest.approx([1, 0, 0], abs=0.05)
+    assert within_error(gap["mean"], gap["sd"], -2)
+    assert gap["probability_higher"] == 0
+    with pytest.raises(consensus.InputError, match="two groups"):
+        centred.ranking  # noqa: B018
+
+
+def test_gold_corrects_a_lone_judge_who_favours_a_group():
+    study = simulated(3000, 1, 1)
+    study.table["rating"] += 2.5 * (study.table["system"] == "old")
+    gold = study.truth[:150]
+    fit = consensus.fit_normal(study.table, gold=gold, group="system", seed=1)
+    ranking = fit.ranking
+    assert fit.diagnostics.ok
+    assert within_error(ranking["score"], ranking["sd"], SCORES[ranking.index])
+
+
+def test_useless_raters_are_flagged_and_do_no_harm(data, spoiled):
+    assert spoiled.raters["flag"][RATERS].tolist() == [
+        *("always one answer", "inverted", "", "", "", "no better than guessing")
+    ]
+    assert "flagged-raters" in codes(spoiled)
+    items, truth = spoiled.items, (data.truth + SHIFT) / 2 - 3
+    assert error(items["mean"], truth) < 0.6 * error(items["plain_mean"], truth)
+
+
+@pytest.mark.parametrize("as_whom", ["twin", RATERS[5]])
+def test_a_noisy_rater_is_not_trusted_for_being_repeated(data, centred, as_whom):
+    again = data.table[data.table["rater"] == RATERS[5]].assign(rater=as_whom)
+    fit = consensus.fit_normal(pd.concat([data.table, again]), seed=1)
+    noise = fit.raters.loc[RATERS[5]]
+    assert within_error(noise["noise"], noise["noise_sd"], NOISE.iloc[5])
+    assert ("copied-raters" in codes(fit)) == (as_whom == "twin")
+    assert fit.items["mean"].corr(centred.items["mean"]) > 0.999
+
+
+def test_a_typo_spoils_nothing(data, centred):
+    table = data.table.copy()
+    table.loc[7, "rating"] = 999
+    fit = consensus.fit_normal(table, seed=1)
+    assert fit.findings[0].details == {"items": [1]}
+    assert error(fit.items["mean"], centred.items["mean"]) < 0.05
+
+
+@pytest.mark.parametrize("rows", [[[1, 2, 4]], [[1, 2], [3, 5]]])
+def test_the_least_of_data_can_be_fitted_and_shown(rows, tmp_path):
+    fit = consensus.fit_normal(np.array(rows), seed=1)
+    fit.report(tmp_path / "report.html")
+    items = fit.items
+    assert "nan" not in repr(fit)
+    assert items["plain_mean"].between(items["lower"], items["upper"]).all()
+
+
+def test_doubtful_designs_are_named():
+    study = simulated(200, 2, 2)
+    table, truth = study.table, study.truth
+    turned = table["rating"].where(table["rater"] == RATERS[0], -table["rating"])
+    shuffled = np.random.default_rng(1).permutation(table["rating"])
+    for code, rating, gold in [
+        ("opposed-raters", turned, None),
+        ("no-signal", shuffled, truth[:100]),
+        ("little-gold", table["rating"], truth[:3]),
+        ("selected-gold", table["rating"], truth.nlargest(30)),
+    ]:
+        fit = consensus.fit_normal(table.assign(rating=rating), gold=gold, seed=1)
+        assert code in codes(fit)
 
 
 def test_ratings_alone_leave_the_shift_at_its_prior(data):
-    fit = consensus.fit_normal(data.table, shift_sd=10, seed=1)
-    error = 10 / np.sqrt(fit.diagnostics.min_ess_bulk)
-    assert within_error(fit.population.loc["shift", ["mean", "sd"]], error, [0, 10])
+    fit = consensus.fit_normal(data.table[:200], shift_sd=10, seed=1)
+    sd = 10 / np.sqrt(4000)
+    assert within_error(fit.population.loc["shift", ["mean", "sd"]], sd, [0, 10])
     draws = fit.to_arviz().posterior
-    truth, bias = draws["truth"].sel(item=0), draws["bias"].sel(rater="a")
+    truth, bias = draws["truth"].sel(item=0), draws["bias"].sel(rater=RATERS[0])
     assert np.corrcoef(truth.values.ravel(), bias.values.ravel())[0, 1] < -0.99
 
 
-def test_any_unit_and_origin_give_the_same_answer(data, with_gold):
-    table = data.table.assign(rating=data.table["rating"] * 1e-6 + 273)
-    fit = consensus.fit_normal(table, gold=data.truth[:20] * 1e-6, seed=1)
+@pytest.mark.parametrize(("unit", "gold_unit"), [(1e-6, 1e-6), (1, 100), (1, -0.01)])
+def test_any_units_give_the_same_answer(data, with_gold, unit, gold_unit):
+    table = data.table.assign(rating=data.table["rating"] * unit + 273)
+    gold = data.truth[:90] * gold_unit
+    fit = consensus.fit_normal(table, gold=gold, group="system", seed=1)
     assert fit.diagnostics.ok
-    items = with_gold.items[20:]
-    error = items["sd"] * np.sqrt(2 / fit.diagnostics.min_ess_bulk)
-    assert within_error(fit.items["mean"][20:] * 1e6, error, items["mean"])
+    items = with_gold.items[90:]
+    gaps = fit.items["mean"][90:] / gold_unit - items["mean"]
+    assert (abs(gaps) < items["sd"] / 4).all()
 
 
-def test_the_integral_over_truths_is_the_multivariate_normal():
-    small = simulated(8)
-    table = pd.concat([small.table, small.table[:2].assign(rating=[9.0, 14.0])])
-    gold = small.truth[[3, 5]]
-    data = Normal().bind(read_numeric(table, gold=gold))
-    stan_data, program = data.stan_data(), toolchain.program("normal")
-    scale, rng = stan_data["scale"], np.random.default_rng(1)
-    rater = data.ratings.raters.get_indexer(table["rater"])
-    seen = np.r_[table["rating"], gold] - data.centre
-    item = np.r_[table["item"], gold.index]
-
-    def mismatch():
-        level, z, log_sd, typical = rng.normal(size=4)
-        bias_sd, noise_sd = rng.uniform(0.5, 2, 2)
-        lean, log_noise = rng.normal(size=(2, len(RATERS)))
-        shift, spread = z * stan_data["shift_sd"], lean - lean.mean()
-        means = np.r_[level + spread[rater], [level - shift] * 2]
-        noise = np.r_[0.01 + np.exp(log_noise[rater]), 0, 0]
-        covariance = np.exp(2 * log_sd) * (item[:, None] == item) + np.diag(noise**2)
-        spare = np.sqrt((1 / (bias_sd**-2 + stan_data["ratings"])).sum())
-        normal = stats.norm.logpdf
-        exact = (
-            stats.multivariate_normal.logpdf(seen / data.unit, means, covariance)
-            + normal(level, stan_data["gold_gap"], 3 * scale)
-            + normal([z, typical, log_sd - np.log(scale)]).sum()
-            + stats.lognorm.logpdf([bias_sd, noise_sd], [1.5, 0.5], 0, [1, 0.4]).sum()
-            + normal(log_noise, typical, noise_sd).sum()
-            - (spread @ spread / bias_sd**2 / 2 + (len(lean) - 1) * np.log(bias_sd))
-            + normal(lean.sum(), 0, spare)
-        )
-        point = {
-            "level": level,
-            "standard_shift": z,
-            "log_truth_sd": log_sd,
-            "bias_sd": bias_sd,
-            "log_typical_noise": typical,
-            "log_noise_sd": noise_sd,
-            "lean": lean,
-            "log_noise": log_noise,
-        }
-        ours = program.log_prob(point, stan_data, jacobian=False, sig_figs=14)
-        return ours["lp__"].item() - exact
-
-    # Stan drops constants, so only the differences between points must agree.
-    assert np.ptp([mismatch() for _ in range(4)]) < 1e-6
+def test_the_likelihood_is_a_multivariate_normal():
+    study = simulated(400, 3, 2)
+    ratings = read_numeric(study.table, gold=study.truth[:200], group="system")
+    model = Normal().bind(ratings)
+    rows, units, prior = model.rows, model.units, model.prior
+    assert (rows.count > 1).any()
+    assert (rows.one == 1).any()
+    rng, state, gaps = np.random.default_rng(1), model.blank_state(), []
+    for _ in range(2):
+        state.vector[:] = rng.uniform(0.5, 1.5, len(state.vector))
+        exact = []
+        for item, group in enumerate(ratings.group):
+            rater = ratings.rater[ratings.item == item]
+            gold = state.offset + prior.favour_sd * state.favour[group]
+            seen = np.r_[ratings.rating[ratings.item == item], ratings.gold[item]]
+            known = ~np.isnan(seen)
+            unit = np.array([units.unit] * 2 + [units.gold_unit])[known]
+            origin = np.array([units.origin] * 2 + [units.gold_origin])[known]
+            lean, loading, noise = (
+                unit * np.r_[ours[rater], theirs][known]
+                for ours, theirs in [
+                    (state.lean, gold),
+                    (state.loading, state.slope),
+                    (state.noise, state.shared),
+                ]
+            )
+            mean = origin + lean + loading * state.level[group]
+            spread = np.outer(loading, loading) * state.spread**2 + np.diag(noise**2)
+            exact.append(stats.multivariate_normal.logpdf(seen[known], mean, spread))
+        draw = model.layout.split(state.vector[None])
+        assert np.allclose(model.score(draw, pointwise=True).log_likelihood[0], exact)
+        room = np.empty((3, 3)), np.empty((len(rows.one), 2))
+        jitter = density.JITTER * prior.noise**2 * rows.workload @ state.noise**-2 / 2
+        whole = density.log_likelihood(rows, state, prior, *room)
+        gaps.append(whole + jitter - sum(exact))
+    assert gaps[0] == pytest.approx(gaps[1], abs=1e-6)  # constants are dropped
 
 
-def test_each_items_likelihood_is_a_multivariate_normal(data, with_gold):
+@unchecked
+@pytest.mark.parametrize(
+    ("raters", "each", "gold", "options"),
+    [(6, 3, 15, {"group": "system"}), (2, 2, 0, {}), (2, 1, 30, {"group": "system"})],
+)
+def test_gibbs_sampling_agrees_with_stan(raters, each, gold, options):
+    study = simulated(90, raters, each)
+    options = options | {"gold": study.truth[:gold] if gold else None, "seed": 1}
+    gibbs = consensus.fit_normal(study.table, **options)
+    hmc = consensus.fit_normal(study.table, method="hmc", chains=2, **options)
+    sd = np.sqrt(sum(1 / fit.diagnostics.min_ess_bulk for fit in (gibbs, hmc)))
+    for name, ours in gibbs.posterior.pooled().items():
+        # Half of Stan's draws should lie below our median, and so on.
+        for share in (0.1, 0.5, 0.9) if ours.std() else ():
+            below = hmc.posterior.pooled()[name] < np.quantile(ours, share, 0)
+            assert within_error(below.mean(0), sd * np.sqrt(share * (1 - share)), share)
+
+
+def test_the_draws_go_to_arviz(data, with_gold):
     tree = with_gold.to_arviz()
-    point = tree.posterior.isel(chain=1, draw=7)
-    for item, gold in [(3, [data.truth[3]]), (50, [])]:
-        rows = data.table[data.table["item"] == item]
-        bias, noise = (
-            point[n].sel(rater=list(rows["rater"])) for n in ("bias", "noise")
-        )
-        means = point["truth_mean"].item() + np.r_[bias, [0] * len(gold)]
-        variances = np.r_[noise**2, [0] * len(gold)]
-        covariance = point["truth_sd"].item() ** 2 + np.diag(variances)
-        expected = stats.multivariate_normal.logpdf(
-            [*rows["rating"], *gold], means, covariance
-        )
-        found = tree.log_likelihood["ratings"].sel(chain=1, draw=7, item=item)
-        assert found.item() == pytest.approx(expected, abs=1e-4)
+    assert {"truth", "bias", "scale", "noise", "score", "shift"} <= {*tree.posterior}
+    assert tree.log_likelihood["ratings"].sizes["item"] == 600
+    items, truth = with_gold.items, tree.posterior["truth"]
+    assert np.allclose(truth.std(("chain", "draw")), items["sd"], rtol=0.1, atol=1e-9)
     made = tree.posterior_predictive["ratings"]
     assert made.std().item() == pytest.approx(data.table["rating"].std(), rel=0.1)
 
 
-@pytest.mark.filterwarnings("ignore::consensus.FitWarning")
+@unchecked
 def test_an_array_with_gaps_repeats_under_a_seed_on_any_cores():
-    array = simulated(20).table.pivot(index="item", columns="rater").to_numpy()
+    table = simulated(20).table.pivot(index="item", columns="rater", values="rating")
     one, two = (
-        consensus.fit_normal(array, seed=1, cores=cores, warmup=150, draws=50)
+        consensus.fit_normal(table.to_numpy(), seed=1, cores=cores, draws=50)
         for cores in (1, 2)
     )
     assert (one.items["ratings"] == 4).all()
     pd.testing.assert_frame_equal(one.items, two.items)
 
 
-def test_short_chains_fail_their_checks(data):
+def test_short_chains_fail_their_checks(data, tmp_path):
     with pytest.warns(consensus.FitWarning, match="checks failed"):
         fit = consensus.fit_normal(data.table, warmup=20, draws=20, seed=1)
-    assert not fit.diagnostics.ok
-    assert "low-ess" in [finding.code for finding in fit.findings]
+    assert "low-ess" in codes(fit)
+    fit.report(tmp_path / "report.html")
+    assert 'id="verdict" class="failed"' in (tmp_path / "report.html").read_text()
+
+
+def test_predict_repeats_the_fit_and_says_what_it_ignores(data, with_gold, caplog):
+    again = with_gold.predict(data.table, group="system").items
+    assert "earlier ratings are not used" in caplog.text
+    columns = ["mean", "lower", "upper"]
+    assert np.allclose(again[columns][90:], with_gold.items[columns][90:])
+
+
+def test_predict_covers_new_items_with_a_new_rater_and_no_groups(with_gold, caplog):
+    new = simulated(500, each=2, seed=2)
+    table = new.table.eval("item = item + 1000").replace({RATERS[3]: "newcomer"})
+    items = with_gold.predict(table).items
+    assert covers(items.reset_index(), new.truth)
+    assert "newcomer" in caplog.text
+    assert "earlier ratings" not in caplog.text
+    with pytest.raises(consensus.InputError, match="has not seen the group"):
+        with_gold.predict(table.assign(system="huge"), group="system")
+
+
+def test_a_saved_fit_is_the_same_fit(with_gold, tmp_path):
+    with_gold.save(tmp_path)
+    loaded = consensus.load(tmp_path)
+    assert repr(loaded) == repr(with_gold)
+    for name in ("items", "raters", "differences"):
+        pd.testing.assert_frame_equal(getattr(loaded, name), getattr(with_gold, name))
+    file = tmp_path / "fit.npz"
+    file.write_bytes(file.read_bytes()[:-200])
+    with pytest.raises(consensus.InputError, match="damaged"):
+        consensus.load(file)
+
+
+def test_an_anonymised_report_names_no_rater(data, spoiled, tmp_path):
+    wide = data.table.pivot(index="item", columns="rater", values="rating")
+    path = tmp_path / "report.html"
+    for fit in (consensus.fit_normal(wide, seed=1), spoiled):  # notes, and findings
+        fit.report(path)
+        assert RATERS[0] in path.read_text()
+        fit.report(path, anonymise=True)
+        assert "@ex" not in path.read_text()
+        assert set(re.findall(r"rater (\d)", path.read_text())) == set("123456")
+
+
+def test_the_command_fits_and_predicts(data, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table = data.table.replace({"old": "<script>"}).assign(prompt="=1+1")
+    table.to_csv("scores.csv", index=False)
+    fitting = ["fit-normal", "scores.csv", "--out", "fit", "--seed", "1"]
+    assert main([*fitting, "--group", "system", "--text", "prompt"]) == 0
+    assert pd.read_csv("fit/ranking.csv")["group"][0] == "large"
+    assert "<script>" not in (tmp_path / "fit/report.html").read_text()
+    assert json.loads((tmp_path / "fit/diagnostics.json").read_text())["ok"]
+    assert consensus.load("fit").items["text"][0] == "=1+1"
+
+    assert main(["predict", "fit", "scores.csv", "--out", "new", "--group=system"]) == 0
+    old, new = (pd.read_csv(f"{name}/items.csv")["mean"] for name in ("fit", "new"))
+    assert np.allclose(old, new)
+    assert main(["predict", "fit", "scores.csv", "--out", "fit"]) == 2
+    assert main([*fitting, "--positive", "1"]) == 2
+    assert "--positive does not apply" in capsys.readouterr().err
+    assert main([*fitting, "--draws", "10"]) == 3
+    assert not (tmp_path / "fit/ranking.csv").exists()
 
 
 @pytest.mark.parametrize(
@@ -192,6 +386,7 @@ def test_short_chains_fail_their_checks(data):
         (lambda table: table, {"shift_sd": -1}, "shift_sd must be"),
         (lambda table: table, {"interval": 90}, "interval must be"),
         (lambda table: table, {"chains": 0}, "chains must be"),
+        (lambda table: table, {"method": "map"}, "cannot be fitted by map"),
     ],
 )
 def test_bad_input_is_refused(data, change, options, message):

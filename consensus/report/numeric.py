@@ -1,6 +1,5 @@
 """The report on a fit of numeric ratings. Every list is cut short."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
@@ -14,6 +13,7 @@ from consensus.report.environment import template
 from consensus.report.verdict import Verdict
 from consensus.results.numeric import items
 from consensus.results.numeric.result import NumericResult
+from consensus.results.numeric.summary import digits
 from consensus.results.summary import METHODS
 
 ROWS, RATINGS = 10, 12  # in a list, and shown of an item
@@ -56,10 +56,9 @@ def _anonymised(fit: NumericResult) -> NumericResult:
 
 def _writer(doubt: float) -> Callable[..., str]:
     """Return a function that writes numbers, to the digits that show this doubt."""
-    digits = max(1 - math.floor(math.log10(doubt)), 0)
 
     def write(number: float, sign: str = "") -> str:
-        return f"{number:{sign}z,.{digits}f}".replace("-", "\N{MINUS SIGN}")
+        return f"{number:{sign}z,.{digits(doubt)}f}".replace("-", "\N{MINUS SIGN}")
 
     return write
 

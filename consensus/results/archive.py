@@ -44,7 +44,7 @@ def write(path: str | os.PathLike, record: Record, arrays: dict[str, Any]) -> No
 def read(
     path: str | os.PathLike, rebuild: Callable[[Record, Arrays], Loaded]
 ) -> Loaded:
-    """Rebuild what a file of any format up to ours holds; if that fails, it is damaged."""
+    """Rebuild a fit of any format up to ours; if that fails, the file is damaged."""
     path = _file(path)
     if not path.is_file():
         raise InputError(f"There is no saved fit at {path}.")

@@ -98,7 +98,7 @@ def recalibrated(
 def derived(
     model: BoundModel, posterior: Posterior, seed: int, draws: Draws, dims: dict
 ) -> "DataTree":
-    """Do as `to_arviz`, with what was derived from its pooled draws as the posterior."""
+    """Do as `to_arviz`, with draws derived from its pooled ones as the posterior."""
     tree = to_arviz(model, posterior, seed)
     outer = next(iter(posterior.draws.values())).shape[:2]
     by_chain = {name: a.reshape(*outer, *a.shape[1:]) for name, a in draws.items()}

@@ -1,4 +1,4 @@
-"""`NormalFit`: a numeric result, with the things that a user can go on to do with it."""
+"""`NormalFit`: a numeric result, with what a user can go on to do with it."""
 
 import os
 from dataclasses import dataclass

@@ -37,3 +37,9 @@ def test_what_is_not_a_number_is_refused(saved, cell):
         InputError, match=r"row 3, column 'rating' .* not a plain number"
     ):
         read_numeric(saved(f"item,rater,rating\n1,a,0.5\n1,b,{cell}\n"))
+
+
+def test_items_may_have_groups(saved):
+    text = "item,rater,rating,system\np,a,0.5,new\np,b,1.5,new\nq,a,2.5,old\n"
+    ratings = read_numeric(saved(text), group="system")
+    assert ratings.groups[ratings.group].tolist() == ["new", "old"]

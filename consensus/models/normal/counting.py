@@ -1,6 +1,6 @@
-"""Which ratings count. One that only repeats another would pass for a precise one."""
+"""Which ratings count. A repeat would pass for precision, and a typo ruin all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,9 @@ from consensus.numerics.kernels import generator
 from consensus.ratings import Measurements
 
 COMPARED, SAMPLE, FEWEST_SHARED = 50, 100_000, 20  # raters, ratings and items
+# In interquartile ranges of the distinct ratings, beyond the quartiles.
+USUAL, WILD = 3, 10
+SLIPS = 0.1  # the share of a rater's ratings that can be typos
 RARELY = 0.1  # how often copies differ, against other pairs of raters
 
 
@@ -24,21 +27,47 @@ class Counting:
         two raters, so that repeats are all there is to tell the noise from.
     copies : list of list of int
         Sets of raters who nearly always give the very same rating.
+    quartiles : list of float
+        Of the distinct ratings, by which wild ones are known.
     """
 
     averages_repeats: bool
     copies: list[list[int]]
+    quartiles: list[float]
 
     @classmethod
     def of(cls, ratings: Measurements) -> "Counting":
         """Examine some ratings."""
         once = ratings.without_repeats()
-        return cls(len(once.item) > len(once.items), _copies(once.sample(SAMPLE)))
+        return cls(
+            len(once.item) > len(once.items),
+            _copies(once.sample(SAMPLE)),
+            np.quantile(pd.unique(ratings.rating), [0.25, 0.75]).tolist(),
+        )
+
+    def wild(self, ratings: Measurements) -> tuple[np.ndarray, np.ndarray]:
+        """Find ratings far off the scale, of items that others rate on it.
+
+        Return their positions, and for each the mean of those other ratings.
+        """
+        low, high = self.quartiles
+        beyond = np.maximum(low - ratings.rating, ratings.rating - high)
+        usual = ratings.only(beyond <= USUAL * (high - low))
+        is_wild = (beyond > WILD * (high - low)) & (usual.per_item() > 0)[ratings.item]
+        # A rater with many has a scale of their own.
+        slips = ratings.only(is_wild).per_rater() <= 1 + SLIPS * ratings.per_rater()
+        places = np.flatnonzero(is_wild & slips[ratings.rater])
+        totals = np.bincount(usual.item, usual.rating, len(usual.items))
+        items = ratings.item[places]
+        return places, totals[items] / usual.per_item()[items]
 
     def apply(
         self, ratings: Measurements, rater: np.ndarray | None = None
     ) -> Measurements:
         """Return the ratings that count; `rater` finds new raters among the fit's."""
+        (places, instead), tamed = self.wild(ratings), ratings.rating.copy()
+        tamed[places] = instead
+        ratings = replace(ratings, rating=tamed)
         ratings = ratings.without_repeats() if self.averages_repeats else ratings
         known = ratings.rater if rater is None else rater[ratings.rater]
         is_kept = np.ones(len(known), bool)

@@ -56,10 +56,6 @@ class Normal(Model):
 
     def bind(self, ratings: Measurements) -> "BoundNormal":
         """Return the model for some ratings; raise InputError if they don't suit it."""
-        if np.ptp(ratings.rating) == 0:
-            raise InputError(
-                "The ratings are all the same, so there is nothing to fit."
-            )
         if not ratings.n_gold and ratings.n_items == ratings.n_ratings:
             raise InputError(
                 "Each item has one rating, so noise cannot be told from truth. Rate "
@@ -83,7 +79,11 @@ class BoundNormal(BoundModel):
     stan_options: dict[str, Any] = {"adapt_delta": 0.9, "sig_figs": 15}  # noqa: RUF012
 
     def __init__(
-        self, model: Normal, ratings: Measurements, counting: Counting | None = None, units: Units | None = None
+        self,
+        model: Normal,
+        ratings: Measurements,
+        counting: Counting | None = None,
+        units: Units | None = None,
     ) -> None:
         super().__init__(model, ratings)
         self.variables = (

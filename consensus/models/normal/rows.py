@@ -80,7 +80,9 @@ class Rows(NamedTuple):
             ratings.group[like].astype(np.uint32),
             ratings.is_gold[like],
             gold,
-            *(np.bincount(rater, rating**power) for power in range(3)),
+            ratings.per_rater().astype(float),
+            np.bincount(rater, rating),
+            np.bincount(rater, rating**2),
             np.bincount(ratings.group).astype(float),
         )
 

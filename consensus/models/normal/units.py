@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from consensus.errors import InputError
 from consensus.ratings import Measurements
 
 FEWEST_SPARE = 5  # ratings beyond one a parameter, to estimate the noise from
-LEAST_NOISE = 1e-4  # in units; sums of squares lose their precision below it
+LEAST_NOISE = 1e-4  # of the ratings' sd; sums of squares lose precision below it
 PASSES = 10
 
 
@@ -25,27 +26,37 @@ class Units(NamedTuple):
 
     @classmethod
     def of(cls, ratings: Measurements) -> "Units":
-        """Measure some ratings."""
-        item, rater, means = ratings.item, ratings.rater, ratings.plain_means()
-        origin, workload, sizes = means.mean(), ratings.per_rater(), ratings.per_item()
-        centred, effect = ratings.rating - origin, means - origin
-        for _ in range(PASSES):  # toward a least-squares fit of items and raters
-            bias = np.bincount(rater, centred - effect[item]) / workload
-            effect = np.bincount(item, centred - bias[rater]) / sizes
-        unbiased = centred - bias[rater]
-        unit = max(unbiased.std(), LEAST_NOISE * centred.std())
-        noise, spare = np.sqrt(0.5), len(item) - len(sizes) - len(workload)
-        if spare >= FEWEST_SPARE:
-            noise = np.linalg.norm(unbiased - effect[item]) / np.sqrt(spare) / unit
+        """Measure some ratings; raise InputError if they do not vary."""
+        if np.ptp(ratings.rating) == 0:
+            raise InputError(
+                "The ratings are all the same, so there is nothing to fit."
+            )
+        means = ratings.plain_means()
+        origin, (unit, noise) = means.mean(), _spreads(ratings)
         gold, rated = ratings.gold[ratings.is_gold], means[ratings.is_gold]
         ratio = _ratio(gold, rated)
         gold_origin = (gold - ratio * (rated - origin)).mean() if len(gold) else origin
-        measures = origin, unit, gold_origin, ratio * unit, max(noise, LEAST_NOISE)
+        measures = origin, unit, gold_origin, ratio * unit, noise / unit
         return cls(*map(float, measures))
 
     def standard(self, ratings: np.ndarray) -> np.ndarray:
         """Return some ratings as the model's numbers."""
         return (ratings - self.origin) / self.unit
+
+
+def _spreads(ratings: Measurements) -> tuple[float, float]:
+    """Return the ratings' sd less the raters' biases, and less the items' means too."""
+    item, rater, sd = ratings.item, ratings.rater, ratings.rating.std()
+    workload, sizes = ratings.per_rater(), ratings.per_item()
+    if (spare := len(item) - len(sizes) - len(workload)) < FEWEST_SPARE:
+        return sd, sd * np.sqrt(0.5)
+    effect = ratings.plain_means()
+    for _ in range(PASSES):  # toward a least-squares fit of items and raters
+        bias = np.bincount(rater, ratings.rating - effect[item]) / workload
+        unbiased = ratings.rating - bias[rater]
+        effect = np.bincount(item, unbiased) / sizes
+    noise = np.linalg.norm(unbiased - effect[item]) / np.sqrt(spare)
+    return max(unbiased.std(), LEAST_NOISE * sd), max(noise, LEAST_NOISE * sd)
 
 
 def _ratio(gold: np.ndarray, rated: np.ndarray) -> float:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from consensus.findings import Finding, Severity
 from consensus.models.base.variables import Draws
+from consensus.models.normal.counting import Counting
 from consensus.ratings import Measurements
 from consensus.results import raters
 from consensus.results.numeric.values import Values, mirrored
@@ -77,7 +78,23 @@ def of(values: Values, flagged: np.ndarray, draws: Draws) -> Iterator[Finding]:
             "They count as one rater.",
             {"sets": [ratings.raters[family].tolist()]},
         )
+    yield from of_wild(values.model.counting, ratings)
     yield from _of_gold(ratings)
+
+
+def of_wild(counting: Counting, ratings: Measurements) -> Iterator[Finding]:
+    """Yield a finding if some ratings are too far off the scale to be believed."""
+    if len(places := counting.wild(ratings)[0]):
+        items = ratings.items[np.unique(ratings.item[places])]
+        yield Finding(
+            "wild-ratings",
+            Severity.CAUTION,
+            f"Far off the scale: {counted(len(places), 'rating')}, such as "
+            f"{ratings.rating[places[0]]:g}, of {listed(items, 3)}.",
+            "The item's other ratings were used in their place. Correct any typo, and "
+            "give any code for no rating to --missing.",
+            {"items": items.tolist()},
+        )
 
 
 def _of_gold(ratings: Measurements) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ from consensus.models.normal.density import LOADING_SD
 from consensus.models.normal.model import BY_RATER
 from consensus.ratings import UNKNOWN, Measurements, positions
 from consensus.readers import read_numeric
+from consensus.results.numeric import findings
 from consensus.results.numeric.values import Values
 from consensus.results.prediction import same_groups, same_raters
 from consensus.wording import counted, listed
@@ -58,7 +59,11 @@ def truths(
 
 
 def table(
-    values: Values, ratings: Measurements, once: Measurements, draws: Draws, interval: float
+    values: Values,
+    ratings: Measurements,
+    once: Measurements,
+    draws: Draws,
+    interval: float,
 ) -> pd.DataFrame:
     """Return `NormalFit.items`, from the ratings that count `once`; see `truths`."""
     sums, origin = np.zeros((2, len(ratings.items))), None
@@ -119,13 +124,19 @@ def predict(
             counted(len(again), "item"),
             listed(again, 3),
         )
+    for finding in findings.of_wild(values.model.counting, new):
+        log.warning("%s", finding)
     if not len(new.groups):
         draws = _without_groups(draws, fitted.group_shares())
     # A newcomer is typical, and what is unknown of their lean and loading is noise.
     loading = draws["loading"] @ values.weights
     doubt = np.hypot(draws["lean_sd"], LOADING_SD * draws["spread"])
     noise = np.hypot(doubt, draws["typical_noise"])
-    for name, typical in {"lean": 0 * noise, "loading": loading, "noise": noise}.items():
+    for name, typical in {
+        "lean": 0 * noise,
+        "loading": loading,
+        "noise": noise,
+    }.items():
         draws[name] = np.column_stack([draws[name], typical])[:, rater]
     once = values.model.counting.apply(new, rater)
     return Prediction(new, table(values, new, once, draws, interval))

@@ -18,6 +18,7 @@ from consensus.numerics.kernels import generator
 from consensus.ratings import Measurements
 from consensus.results import export, tables
 from consensus.results.numeric import findings, items
+from consensus.results.numeric.items import Prediction
 from consensus.results.numeric.values import POPULATION, Values
 
 if TYPE_CHECKING:
@@ -126,7 +127,7 @@ class NumericResult:
         columns = self._summary(gaps) | {"probability_higher": (gaps > 0).mean(0)}
         return pd.DataFrame(columns, pd.MultiIndex.from_arrays(levels))
 
-    def predict(self, ratings: Any, **reading: Any) -> "items.Prediction":
+    def predict(self, ratings: Any, **reading: Any) -> Prediction:
         """Find the true values of new items without refitting.
 
         Parameters

@@ -1,5 +1,7 @@
 """A numeric fit in a few lines, for a terminal or a notebook."""
 
+import math
+
 from consensus.results.numeric.result import BY_RATER, NumericResult
 from consensus.results.summary import METHODS, ROWS
 from consensus.wording import printable
@@ -10,6 +12,11 @@ LEGEND = (
 )
 
 
+def digits(doubt: float) -> int:
+    """Return the decimal places that show some doubt to two figures."""
+    return max(1 - math.floor(math.log10(doubt)), 0)
+
+
 def text(fit: NumericResult) -> str:
     """Return the summary as plain text."""
     heading = (
@@ -18,12 +25,13 @@ def text(fit: NumericResult) -> str:
     )
     raters = fit.raters.sort_values("correlation", ascending=False)
     shown = ["ratings", *BY_RATER, "correlation", *["flag"] * any(fit.flags)]
-    # What is 0 but for rounding would print as 1e-17.
-    population = fit.population.mask(abs(fit.population) < 1e-9 * fit.bound.units.gold_unit, 0)
     ranking = [fit.ranking] if len(fit.ratings.groups) > 1 else []
+    of_truths = digits(fit.population["sd"]["truth_mean"])
+    of_ratings = digits(raters["noise"].median())
+    parts = [(t, of_truths) for t in (fit.population, *ranking)]
     tables = [
-        table.to_string(float_format="{:.4g}".format, max_rows=ROWS)
-        for table in (population, *ranking, raters[shown])
+        table.to_string(float_format=f"{{:z.{max(places, 2)}f}}".format, max_rows=ROWS)
+        for table, places in [*parts, (raters[shown], of_ratings)]
     ]
     verdict = "\n".join([fit.diagnostics.headline(), *map(repr, fit.findings)])
     return printable("\n\n".join([heading, *tables, LEGEND, verdict]))

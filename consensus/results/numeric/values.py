@@ -58,19 +58,15 @@ class Values:
         return weights / weights.sum()
 
     @cached_property
-    def _variance(self) -> np.ndarray:
-        """The variance of all items' impressions."""
-        level, shares = self.own["level"], self.model.ratings.group_shares()
-        return self.own["spread"] ** 2 + (level.T - level @ shares).T ** 2 @ shares
-
-    @cached_property
     def line(self) -> Draws:
-        """The truth given an impression: ``intercept`` by group, ``slope`` and ``sd``."""
+        """The truth given an impression: ``intercept`` by group, ``slope``, ``sd``."""
         own, units = self.own, self.model.units
         intercept, slope, sd = self.model.intercepts(own), own["slope"], own["shared"]
         if not self.model.ratings.n_gold:
-            intercept += own["lean"][:, self.sound].mean(1, keepdims=True)
             slope = own["loading"] @ self.weights
+            intercept += (self._usual[self.sound].mean(0) - slope * self._level)[
+                :, None
+            ]
             precision = (own["loading"] / own["noise"]) ** 2 @ self.weights
             sd = SHARED * abs(slope) / np.sqrt(precision)
         return {
@@ -85,17 +81,16 @@ class Values:
         own, line, units = self.own, self.line, self.model.units
         shares, slope = self.model.ratings.group_shares(), line["slope"]
         score = line["intercept"] + slope[:, None] * own["level"]
-        truth_mean, level = score @ shares, own["level"] @ shares
+        truth_mean = score @ shares
 
         # The variance of the truths, and their covariance with the impressions.
-        levels, scores = own["level"] - level[:, None], score - truth_mean[:, None]
-        within = own["spread"] ** 2
+        scores, within = score - truth_mean[:, None], own["spread"] ** 2
         true = slope**2 * within + scores**2 @ shares
         true += line["sd"] ** 2 * bool(self.model.ratings.n_gold)
-        both = slope * within + (levels * scores) @ shares
+        both = slope * within + (own["level"] * scores) @ shares
 
-        usual = units.origin + units.unit * (own["lean"].T + own["loading"].T * level)
-        bias, scale = usual - truth_mean, units.unit * own["loading"].T * both / true
+        bias = units.origin + units.unit * self._usual - truth_mean
+        scale = units.unit * own["loading"].T * both / true
         sd = np.sqrt(own["loading"].T ** 2 * self._variance + own["noise"].T ** 2)
         return {
             "truth_mean": truth_mean,
@@ -110,3 +105,19 @@ class Values:
             "noise": units.unit * own["noise"],
             "correlation": (scale * np.sqrt(true) / (units.unit * sd)).T,
         }
+
+    @cached_property
+    def _level(self) -> np.ndarray:
+        """The mean of all items' impressions."""
+        return self.own["level"] @ self.model.ratings.group_shares()
+
+    @cached_property
+    def _variance(self) -> np.ndarray:
+        """Their variance."""
+        between = (self.own["level"] - self._level[:, None]) ** 2
+        return self.own["spread"] ** 2 + between @ self.model.ratings.group_shares()
+
+    @property
+    def _usual(self) -> np.ndarray:
+        """What a rater makes of the mean impression, by (rater, draw)."""
+        return self.own["lean"].T + self.own["loading"].T * self._level
