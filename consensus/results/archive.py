@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from consensus.engines.posterior import Posterior
 from consensus.errors import InputError
@@ -72,7 +73,7 @@ def read(
 
 def plain(value: Any) -> Any:
     """Return what JSON has no type for as numbers, or else as its text."""
-    is_numeric = isinstance(value, np.number | np.bool_ | np.ndarray)
+    is_numeric = isinstance(value, np.number | np.bool_ | np.ndarray | pd.Index)
     return value.tolist() if is_numeric else str(value)
 
 

@@ -27,7 +27,7 @@ from consensus.results.result import Result
 
 _CODES = ("item", "rater", "rating", "gold", "group", "counts")
 _NAMES = ("items", "raters", "classes", "categories", "groups")
-_FACTS = ("notes", "numbered_raters", "positive")
+_FACTS = ("notes", "numbered_raters", "positive", "ordered", "text")
 _REPORTED = ("mean", "sd", "draws")
 
 Loaded = TypeVar("Loaded", bound=Result)
