@@ -34,7 +34,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the file, the folder, and the options for reading and fitting."""
     parser.add_argument("--out", required=True, metavar="DIR", help="folder of results")
     parser.add_argument(
-        "--anonymise", action="store_true", help="leave raters' names out of the report"
+        "--anonymise",
+        "--anonymize",
+        action="store_true",
+        help="in report.html, replace raters' names by their places in raters.csv",
     )
     add_reading_arguments(parser)
     add_options(parser.add_argument_group("fitting"), OPTIONS)

@@ -2,8 +2,8 @@
 
 import argparse
 
-from consensus.cli.writing import write_labels
 from consensus.cli.reading import add_reading_arguments, reading_options
+from consensus.cli.writing import write_labels
 from consensus.errors import InputError
 from consensus.results.folder import results_folder
 

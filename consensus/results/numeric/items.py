@@ -117,7 +117,8 @@ def predict(
     fitted, new = values.model.ratings, read_numeric(source, **reading)
     new = replace(new, **same_groups(new, fitted))
     rater, draws = same_raters(new, fitted), enough_draws(values, new)
-    if len(again := new.items[positions(new.items, fitted.items) != UNKNOWN]):
+    again = new.items[positions(new.items, fitted.items) != UNKNOWN]
+    if len(again):
         log.warning(
             "The fit already has %s with these names (%s), and their earlier ratings "
             "are not used. If they are the same items, fit all the ratings together.",

@@ -16,7 +16,7 @@ from consensus.results.numeric.result import NumericResult
 
 _CODES = ("item", "rater", "rating", "gold", "group")
 _NAMES = ("items", "raters", "groups")
-_FACTS = ("notes", "numbered_raters")
+_FACTS = ("notes", "numbered_raters", "text")
 
 Loaded = TypeVar("Loaded", bound=NumericResult)
 
@@ -25,13 +25,12 @@ def save(fit: NumericResult, path: str | os.PathLike) -> None:
     """Write a fit to a file, or into a folder; see `NormalFit.save`."""
     ratings, bound = fit.ratings, fit.bound
     arrays = {f"ratings/{name}": getattr(ratings, name) for name in _CODES}
-    text = None if ratings.text is None else ratings.text.tolist()
     record = {
         "model": {"kind": Normal.__name__, **asdict(bound.model)},
         "settings": asdict(fit.settings),
         "diagnostics": fit.diagnostics.to_dict(),
         "names": {axis: names.to_record(getattr(ratings, axis)) for axis in _NAMES},
-        "ratings": {fact: getattr(ratings, fact) for fact in _FACTS} | {"text": text},
+        "ratings": {fact: getattr(ratings, fact) for fact in _FACTS},
         "units": bound.units._asdict(),
         "counting": asdict(bound.counting),
         "thin": fit.posterior.thin,
