@@ -46,7 +46,7 @@ def add_writing_arguments(parser: argparse.ArgumentParser) -> None:
 def write_fit(fit: "Fit", folder: Path, args: argparse.Namespace) -> None:
     """Write every table that the fit has, its checks, its report and the fit itself."""
     from consensus.readers.spreadsheet import write_csv
-    from consensus.results.storage import plain
+    from consensus.results.archive import plain
 
     write_labels(fit, folder)
     for name, table in (_tables(fit) | _test_tables(fit, args.at_prevalence)).items():
