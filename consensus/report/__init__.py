@@ -4,12 +4,10 @@
 the templates word it. Every list is cut short, so the page stays small for any data.
 """
 
-import functools
 from importlib.metadata import version
 
-import jinja2
-
-from consensus.report import diagnostic_tests, formats, sections
+from consensus.report import diagnostic_tests, sections
+from consensus.report.environment import template
 from consensus.report.pseudonyms import Names
 from consensus.report.recipe import recipe
 from consensus.report.verdict import Verdict
@@ -19,7 +17,7 @@ from consensus.results.decisions import Decisions
 
 def render(fit: Decisions, *, anonymise: bool = False) -> str:
     """Return the page as HTML, which needs no other file and runs no script."""
-    return _template().render(
+    return template("page.html").render(
         fit=fit,
         names=Names(fit.ratings.raters, anonymise, fit.ratings.categories),
         verdict=Verdict.of(fit.findings),
@@ -40,15 +38,3 @@ def render(fit: Decisions, *, anonymise: bool = False) -> str:
         method=summary.METHODS[fit.settings.method],
         version=version("bayes-consensus"),
     )
-
-
-@functools.cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        lstrip_blocks=True,
-    )
-    environment.filters |= formats.FILTERS
-    return environment.get_template("page.html")

@@ -86,7 +86,7 @@ def findings(table: pd.DataFrame, workload: np.ndarray) -> Iterator[Finding]:
         for name, flag, original in flagged.head(NAMED).itertuples()
     ]
     more = f" and {len(flagged) - NAMED:,} more" * (len(flagged) > NAMED)
-    advice = "The labels already allow for them."
+    advice = "The results already allow for them."
     if len(inverted := flagged.index[flagged["flag"] == INVERTED]):
         advice = (
             "An inverted rater answers the wrong way round: first check whether "

@@ -1,7 +1,6 @@
 """Which raters are of no use, and what else a user should know of a numeric fit."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -67,8 +66,8 @@ def of(values: Values, flagged: np.ndarray, draws: Draws) -> Iterator[Finding]:
             "The values may be upside down. A few gold items would settle it.",
         )
     table = pd.DataFrame({"flag": flagged, "original": ""}, ratings.raters)
-    for found in raters.findings(table, ratings.per_rater()) if has_signal else ():
-        yield replace(found, advice=found.advice.replace("labels", "values"))
+    if has_signal:
+        yield from raters.findings(table, ratings.per_rater())
     for family in values.model.counting.copies:
         yield Finding(
             "copied-raters",
