@@ -4,12 +4,10 @@
 the templates word it. Every list is cut short, so the page stays small for any data.
 """
 
-import functools
 from importlib.metadata import version
 
-import jinja2
-
-from consensus.report import diagnostic_tests, formats, sections
+from consensus.report import diagnostic_tests, sections
+from consensus.report.environment import template
 from consensus.report.pseudonyms import Names
 from consensus.report.recipe import recipe
 from consensus.report.verdict import Verdict
@@ -40,16 +38,3 @@ def render(fit: Decisions, *, anonymise: bool = False) -> str:
         method=summary.METHODS[fit.settings.method],
         version=version("bayes-consensus"),
     )
-
-
-@functools.cache
-def template(name: str) -> jinja2.Template:
-    """Load a page's template, which escapes all that it is given."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        lstrip_blocks=True,
-    )
-    environment.filters |= formats.FILTERS
-    return environment.get_template(name)

@@ -6,7 +6,8 @@ from importlib.metadata import version
 
 from consensus.findings import Finding, Severity, gravest
 from consensus.readers.each import shared_notes
-from consensus.report import sections, template
+from consensus.report import sections
+from consensus.report.environment import template
 from consensus.report.pseudonyms import Names
 from consensus.report.sections import Section
 from consensus.report.verdict import Verdict
