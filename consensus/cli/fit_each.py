@@ -60,8 +60,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Fit, write the results and print the summary."""
     from consensus.readers.spreadsheet import write_csv
+    from consensus.results.archive import FILE_NAME
     from consensus.results.each import FOLDER
-    from consensus.results.storage import FILE_NAME
     from consensus.workflow.each import fit_each
 
     if (Path(args.out).expanduser() / FILE_NAME).exists():

@@ -65,10 +65,12 @@ def sift(answers: Answers, options: Options) -> Answers:
     elif (which := options.repeats or schema.repeats) != "all":
         leave_out("repeated", _again(pairs, keep, schema, which))
     elif repeats := int(np.sum(np.diff(np.sort(pairs[keep])) == 0)):
+        spare = len(schema.table.names) > len(schema.answers) + 2
         notes.append(
             f"Kept {counted(repeats, 'repeat')} of an item by the same rater; "
-            "to keep only one, give --repeats first or --repeats last. If they answer "
-            f"different questions, use {FIT_EACH}."
+            "to keep only one, give --repeats first or --repeats last."
+            + f" If they answer different questions, use {FIT_EACH}."
+            * spare
         )
 
     # An item on which every labelling rule abstains still needs a label.

@@ -14,6 +14,7 @@ from consensus.errors import InputError
 from consensus.findings import Finding, Severity, gravest
 from consensus.readers.tags import YES
 from consensus.results import storage
+from consensus.results.archive import FILE_NAME
 from consensus.results.decisions import Decisions
 from consensus.results.findings import expected_right
 from consensus.wording import listed, quoted
@@ -190,7 +191,7 @@ class Results(Mapping[Hashable, One]):
     def save(self, folder: str | os.PathLike) -> None:
         """Write each fit for `consensus.load`, to its place among `folders`."""
         for question, name in self.folders.items():
-            storage.save(self[question], Path(folder, name, storage.FILE_NAME))
+            storage.save(self[question], Path(folder, name, FILE_NAME))
 
 
 def stacked(tables: dict[Hashable, pd.DataFrame]) -> pd.DataFrame:
