@@ -34,7 +34,7 @@ def test_tables_agree_with_the_draws_under_the_users_names(fit):
     accuracy = overall.data * sensitivity.data + (1 - overall.data) * specificity.data
     found = fit.raters.loc["a", ["ratings", "accuracy", "sensitivity", "specificity"]]
     expected = [8, accuracy.mean(), sensitivity.mean(), specificity.mean()]
-    np.testing.assert_allclose(found, expected, atol=1e-6)
+    np.testing.assert_allclose(found.astype(float), expected, atol=1e-6)
 
 
 def test_labels_stand_beside_the_vote(fit):
