@@ -51,4 +51,4 @@ def run(args: argparse.Namespace) -> int:
     with results_folder(args.out, FILES) as folder:
         result = fit(source, chosen_model(args), **options, **reading)
         write_fit(result, folder, args)
-    return finish(result, args.out)
+    return finish(result, args.out, is_sound=result.diagnostics.ok)

@@ -8,13 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from consensus.cli import CHECKS_FAILED
 from consensus.cli.fitting import FITTING, MODEL_NAMES, PRIORS, chosen_model, model_name
 from consensus.cli.options import add_options, given
 from consensus.cli.reading import add_reading_arguments, names, reading_options
-from consensus.cli.writing import TABLES, tables_of, write_labels
+from consensus.cli.writing import TABLES, add_anonymise, finish, tables_of, write_labels
 from consensus.errors import FitWarning, InputError
-from consensus.findings import Severity, gravest
 from consensus.results.folder import results_folder
 
 if TYPE_CHECKING:
@@ -32,12 +30,7 @@ def _one_or_several(text: str) -> str | list[str]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the file, the folder, and the options for reading and fitting."""
     parser.add_argument("--out", required=True, metavar="DIR", help="folder of results")
-    parser.add_argument(
-        "--anonymise",
-        "--anonymize",
-        action="store_true",
-        help="in report.html, replace raters' names by their places in accuracy.csv",
-    )
+    add_anonymise(parser, "accuracy.csv")
     question = {
         "metavar": "COLUMN|A,B,...|FILE",
         "type": _one_or_several,
@@ -81,9 +74,8 @@ def run(args: argparse.Namespace) -> int:
             write_csv(table, folder / f"{name}.csv")
         fits.report(folder / "report.html", args.anonymise)
         fits.save(folder)
-    print(f"{fits!r}\n\nResults are in {args.out}: open report.html.")
-    worst = gravest(finding for fit in fits.values() for finding in fit.findings)
-    return CHECKS_FAILED if worst == Severity.FAILURE else 0
+    is_sound = all(fit.diagnostics.ok for fit in fits.values())
+    return finish(fits, args.out, is_sound=is_sound)
 
 
 def _tables(fits: "Fits") -> dict[str, "pd.DataFrame"]:

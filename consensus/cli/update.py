@@ -38,4 +38,4 @@ def run(args: argparse.Namespace) -> int:
     with results_folder(out, FILES) as folder:
         result = saved.update(args.file or None, **options)
         write_fit(result, folder, args)
-    return finish(result, out)
+    return finish(result, out, is_sound=result.diagnostics.ok)

@@ -5,17 +5,18 @@ import json
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from consensus.cli import CHECKS_FAILED
 from consensus.errors import InputError
-from consensus.findings import Severity
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from consensus.results.labelling import Labelling
+    from consensus.workflow.each import Fits
     from consensus.workflow.fit import Fit
+    from consensus.workflow.normal_fit import NormalFit
 
 TABLES = (
     *("labels", "raters", "prevalence", "confusion", "plan"),
@@ -26,15 +27,20 @@ TABLES = (
 FILES = (*(f"{n}.csv" for n in TABLES), "diagnostics.json", "report.html", "fit.npz")
 
 
-def add_writing_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the options that shape the results."""
-    group = parser.add_argument_group("results")
-    group.add_argument(
+def add_anonymise(parser: Any, table: str = "raters.csv") -> None:
+    """Add the option that keeps raters' names off the report."""
+    parser.add_argument(
         "--anonymise",
         "--anonymize",
         action="store_true",
-        help="in report.html, replace raters' names by their places in raters.csv",
+        help=f"in report.html, replace raters' names by their places in {table}",
     )
+
+
+def add_writing_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options that shape the results."""
+    group = parser.add_argument_group("results")
+    add_anonymise(group)
     group.add_argument(
         "--at-prevalence",
         type=float,
@@ -46,24 +52,33 @@ def add_writing_arguments(parser: argparse.ArgumentParser) -> None:
 def write_fit(fit: "Fit", folder: Path, args: argparse.Namespace) -> None:
     """Write every table that the fit has, its checks, its report and the fit itself."""
     from consensus.readers.spreadsheet import write_csv
-    from consensus.results.archive import plain
 
     write_labels(fit, folder)
     for name, table in (tables_of(fit) | _test_tables(fit, args.at_prevalence)).items():
         write_csv(table, folder / f"{name}.csv")
+    write_diagnostics(
+        fit,
+        folder,
+        model=str(fit.model),
+        dependence=asdict(fit.dependence),
+        degrees_of_freedom=fit.degrees_of_freedom._asdict(),
+        predictive_checks={"ok": fit.checks.ok, "findings": fit.checks.findings},
+    )
+    fit.report(folder / "report.html", anonymise=args.anonymise)
+    fit.save(folder)
+
+
+def write_diagnostics(fit: "Fit | NormalFit", folder: Path, **more: Any) -> None:
+    """Write diagnostics.json: the checks, the findings, the settings and any more."""
+    from consensus.results.archive import plain
+
     record = fit.diagnostics.to_dict() | {
         "findings": [finding.to_dict() for finding in fit.findings],
         "seed": fit.settings.seed,
         "settings": asdict(fit.settings),
-        "model": str(fit.model),
-        "dependence": asdict(fit.dependence),
-        "degrees_of_freedom": fit.degrees_of_freedom._asdict(),
-        "predictive_checks": {"ok": fit.checks.ok, "findings": fit.checks.findings},
     }
-    text = json.dumps(record, indent=2, default=plain)
+    text = json.dumps(record | more, indent=2, default=plain)
     (folder / "diagnostics.json").write_text(text + "\n")
-    fit.report(folder / "report.html", anonymise=args.anonymise)
-    fit.save(folder)
 
 
 def write_labels(labelling: "Labelling", folder: Path) -> None:
@@ -77,10 +92,10 @@ def write_labels(labelling: "Labelling", folder: Path) -> None:
     write_csv(pd.concat(parts, axis=1), folder / "labels.csv")
 
 
-def finish(fit: "Fit", out: str) -> int:
+def finish(result: "Fit | NormalFit | Fits", out: str, *, is_sound: bool) -> int:
     """Print the summary, and return the exit status."""
-    print(f"{fit!r}\n\nResults are in {out}: open report.html.")
-    return CHECKS_FAILED if fit.advice.severity == Severity.FAILURE else 0
+    print(f"{result!r}\n\nResults are in {out}: open report.html.")
+    return 0 if is_sound else CHECKS_FAILED
 
 
 def tables_of(fit: "Fit") -> dict[str, "pd.DataFrame"]:
@@ -89,7 +104,7 @@ def tables_of(fit: "Fit") -> dict[str, "pd.DataFrame"]:
 
     names, ratings = ["raters", "prevalence", "confusion"], fit.ratings
     if len(ratings.groups) > 1:
-        names += ["differences"] + ["ranking"] * (ratings.scores() is not None)
+        names += ["differences"] + ["ranking"] * ratings.can_rank
     if ratings.has_outside_evidence:
         names += ["effects"]
     if has_effects(fit.bound):

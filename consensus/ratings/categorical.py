@@ -9,7 +9,7 @@ import pandas as pd
 
 from consensus.errors import InputError
 from consensus.ratings.design import Design
-from consensus.ratings.names import UNKNOWN, plainly_positive, positions
+from consensus.ratings.names import UNKNOWN, plainly_better, plainly_positive, positions
 from consensus.wording import listed, quoted
 
 LEAST_PREDICTION = 1e-4  # added to each, since classifiers are often wrongly certain
@@ -118,15 +118,23 @@ class Ratings(Design):
     def scores(self) -> np.ndarray | None:
         """Return what each class scores, or None if the classes have no order.
 
-        That is 1 for a positive class and 0 for the other; or the numbers that the
-        classes are; or their places, from 1, in the order that the user gave.
+        Numbers score themselves, and words their places, from 1, in the order that the
+        user gave. Of two classes, a positive or better one scores 1 and the other 0.
         """
         if self.positive_class is not None:
             return (self.classes == self.positive_class).astype(float)
         numbers = pd.to_numeric(self.classes.map(str), errors="coerce")
         if np.isfinite(numbers).all():
             return numbers.to_numpy(float)
-        return np.arange(1.0, len(self.classes) + 1) if self.ordered else None
+        if (better := plainly_better(self.classes)) != UNKNOWN:
+            return np.eye(2)[better]
+        places = np.arange(len(self.classes), dtype=float) + (len(self.classes) > 2)
+        return places if self.ordered else None
+
+    @property
+    def can_rank(self) -> bool:
+        """Whether there are groups to compare, and scores to compare them by."""
+        return len(self.groups) > 1 and self.scores() is not None
 
     def positive_position(self, subject: str) -> int:
         """Return where `positive_class` is, or say that some `subject` needs one."""

@@ -26,6 +26,13 @@ _OPPOSITES = {
     ("absent", "present"),
     ("normal", "abnormal"),
 }
+# Further pairs in which the second is the better, though either may be the positive.
+_GRADES = {
+    ("fail", "pass"),
+    ("incorrect", "correct"),
+    ("wrong", "right"),
+    ("bad", "good"),
+}
 _DENIAL = r"(no|not|non)[ _-]?"
 _MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
 
@@ -47,6 +54,12 @@ def plainly_positive(classes: pd.Index) -> int:
         ):
             return place
     return UNKNOWN
+
+
+def plainly_better(classes: pd.Index) -> int:
+    """Return which of two classes is the better grade, if their names say so."""
+    names = tuple(str(name).casefold() for name in classes)
+    return 1 if names in _GRADES else 0 if names[::-1] in _GRADES else UNKNOWN
 
 
 def _spelled(names: pd.Index) -> pd.Index:

@@ -47,6 +47,7 @@ class Options:
     keep_rejected: bool = False
     ground_truth: str | None = None
     numeric: bool = False  # Whether the answers are measurements, which need not recur.
+    each: bool = False  # Whether every question is wanted, each by itself.
 
     def __post_init__(self) -> None:
         self.check("repeats", ("all", "first", "last"))

@@ -66,7 +66,7 @@ def chosen(table: Table, options: Options, pattern: str) -> tuple[Table, Options
 
 
 def checked(schema: Schema, options: Options, pattern: str) -> Schema:
-    """Stop if a column that is named for questions holds several."""
+    """Stop if an item has several questions, or if each question is to be fitted."""
     table = schema.table
     key = schema.rater if schema.layout == "transposed" else schema.item
     size = len(table.frame if key is None else table.encoded(key).values)
@@ -75,14 +75,14 @@ def checked(schema: Schema, options: Options, pattern: str) -> Schema:
     for column in sorted({*table.like(pattern)} - taken):
         names, title = table.encoded(column).values, table.title(column)
         shared = len(names) > 1 and key is not None and table.varies(column, key)
-        if shared or (are_few(len(names), size) and column != schema.text):
-            pooled = f"; --group {title} fits them as one, with a rate for each"
+        is_asked = column != schema.text and 1 < len(names) < size
+        if shared or (options.each and is_asked and are_few(len(names), size)):
             raise SeveralQuestions(
                 f"column {title} holds the questions {listed(names, 20, whole=True)}: "
-                f"choose one with --question{OR_ALL}{'' if shared else pooled}",
+                f"choose one with --question{OR_ALL}",
                 column=column,
             )
-        if 1 < len(names) < size and column != schema.text:
+        if is_asked:
             note = f"Read all of {title} as one question; {FIT_EACH} can part them."
             schema = replace(schema, table=table.noting(note))
     return schema

@@ -66,6 +66,7 @@ def split(source: Any, question: Any, options: Options) -> tuple[list[Part], lis
     """Open a source and find its questions; also say what was passed over."""
     table = open_table(source, options, every_sheet=str(question) == "sheet")
     gold = str(options.gold_column) if "*" in str(options.gold_column) else None
+    options = replace(options, each=True)
     options = replace(options, gold_column=None) if gold else options
     splitter = _Splitter(recognise(table, options), gold)
     if is_list_like(options.rating):

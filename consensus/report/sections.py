@@ -57,9 +57,10 @@ def ranking(fit: Result) -> Section | None:
     if len(fit.ratings.groups) < 2 or (scores := fit.ratings.scores()) is None:
         return None
     lowest, highest = fit.ratings.classes[[scores.argmin(), scores.argmax()]]
-    scale = {"low": scores.min(), "high": scores.max()}
+    scale = {"low": scores.min(), "high": scores.max(), "is_share": {*scores} == {0, 1}}
     rows = rows_of(fit.ranking.head(MOST_ROWS))
-    return {"rows": rows, "lowest": lowest, "highest": highest, **scale}
+    ends = {"lowest": lowest, "highest": highest}
+    return {"rows": rows, "total": len(fit.ranking), **ends, **scale}
 
 
 def raters(fit: Result) -> Section:

@@ -44,7 +44,9 @@ def parts_of(fits: Results) -> list[str | pd.DataFrame]:
 
 
 def _rates(fits: Results) -> pd.DataFrame:
-    """Return the prevalence, but of a positive class alone: the other mirrors it."""
+    """Return the groups' ranking, or the prevalence; of a positive class, only its."""
+    if all(fit.ratings.can_rank for fit in fits.values()):
+        return fits.ranking.drop(columns="sd", errors="ignore")
     table = fits.prevalence.filter(["mean", "lower", "upper"])
     positive = {q: fit.ratings.positive_class for q, fit in fits.items()}
     shown = [positive[key[0]] in (None, key[-1]) for key in table.index]

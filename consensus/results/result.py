@@ -138,9 +138,8 @@ class Result(Labelling):
     def ranking(self) -> pd.DataFrame:
         """The groups by their mean ``score``, with its interval; the highest is first.
 
-        The score is the share of the positive class, if there is one; or the mean
-        class, if those are numbers; or else its mean place, from 1, in the `classes`
-        that were given. ``probability_best`` is the chance of being the highest.
+        `Ratings.scores` says what each class scores. ``probability_best`` is the chance
+        of being the highest.
         """
         return tables.ranking(self.ratings, self.estimates, self.settings.interval)
 

@@ -65,7 +65,7 @@ def _parts(fit: Decisions) -> list[str | pd.DataFrame]:
         return table.filter(["mean", *ends, *more]).rename(columns={"mean": name})
 
     parts = [heading, estimates(fit.prevalence, "prevalence")]
-    if is_ranked := len(ratings.groups) > 1 and ratings.scores() is not None:
+    if is_ranked := ratings.can_rank:
         parts.append(fit.ranking.drop(columns="sd", errors="ignore"))
     if 2 <= len(ratings.groups) <= 3 and (len(ratings.classes) == 2 or not is_ranked):
         differences = one_sided(ratings, fit.differences)
