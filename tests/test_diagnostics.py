@@ -74,17 +74,18 @@ def test_flawless_raters_under_tiny_weights_pass_at_once():
     assert fit.diagnostics.max_rank_rhat < 1.01
 
 
-def test_streamed_split_rhat_matches_arviz(anesthesia_fit):
-    posterior = anesthesia_fit.to_arviz().rating_model
+def test_streamed_split_rhat_matches_arviz():
+    fit = consensus.fit(
+        consensus.datasets.anesthesia(), "pooled", method="gibbs", seed=1
+    )
+    posterior = fit.to_arviz().posterior
     rhats = [
         array_stats.rhat(posterior[name].to_numpy(), 0, 1, method="split").max()
         for name in ("prevalence", "confusion", "strength")
     ]
-    assert anesthesia_fit.diagnostics.parameters == 4 + 80 + 1
-    assert anesthesia_fit.diagnostics.max_split_rhat == pytest.approx(
-        max(rhats), abs=1e-5
-    )
-    assert anesthesia_fit.diagnostics.ok
+    assert fit.diagnostics.parameters == 4 + 80 + 1
+    assert fit.diagnostics.max_split_rhat == pytest.approx(max(rhats), abs=1e-5)
+    assert fit.diagnostics.ok
 
 
 def test_a_slow_ridge_of_hyperparameters_is_noted_and_fails_nothing():

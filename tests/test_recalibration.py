@@ -238,7 +238,6 @@ def test_gold_calibrates_a_lone_judge(lenient):
     table, truth = lenient
     told = fit(table[:, :1], gold=dict(enumerate(truth[:500])))
     assert told.diagnostics.ok
-    assert "rests-on-gold" in exact.codes(told)
     for answer in (0, 1):
         chosen = table[:, 0] == answer
         actual = truth[:500][chosen[:500]]

@@ -7,15 +7,19 @@ from consensus.models.base.likelihood import class_probabilities
 from consensus.ratings import UNKNOWN
 from consensus.ratings.patterns import Patterns
 
+STEP_WORK = 100_000  # what the calls to NumPy cost for each draw, however small
 
-def error_correlation(patterns: Patterns, posterior: Posterior) -> tuple[float, float]:
+
+def error_correlation(
+    patterns: Patterns, posterior: Posterior, work: int
+) -> tuple[float, float]:
     """Correlate being right, given the class, over pairs of ratings of an item.
 
-    Returns the correlation and its standard error. It is averaged over draws: at the
-    posterior mean it would be above 0 even for independent raters.
+    Returns the correlation and its standard error. It is averaged over the draws that
+    `work` allows: at their mean it would be above 0 even for independent raters.
     """
     _, _, classes, categories = patterns.shape
-    draws = posterior.pooled(np.clip(100_000_000 // patterns.work, 4, 40))
+    draws = posterior.pooled(max(work // (patterns.work + STEP_WORK), 4))
     covariances, scales = np.zeros((2, len(patterns.copies)))
     for prevalence, confusion in zip(
         draws["prevalence"], draws["confusion"], strict=True

@@ -11,6 +11,7 @@ from consensus.diagnostics.masses import best_move
 from consensus.diagnostics.sampler import (
     MORE_DRAWS,
     SPLIT_RHAT,
+    Mixing,
     judge,
     non_finite_finding,
 )
@@ -71,8 +72,8 @@ def diagnose(draws: Any) -> Diagnostics:
         findings += _label_switching(variables["confusion"])
     advice = "The modes explain this." if findings else MORE_DRAWS
     remedy = "Take smaller steps, or reparameterise the model."
-    traces = np.concatenate(monitored)
-    return judge(method, findings, split, traces, records, advice, remedy)
+    mixing = Mixing.of(split, np.concatenate(monitored))
+    return judge(method, findings, mixing, records, advice, remedy)
 
 
 def _arrays(draws: Any) -> tuple[Arrays, Arrays]:

@@ -55,12 +55,17 @@ class Family:
         ]
 
 
-def survey(model: LatentClass, chains: list[Chain], rng: Generator) -> list[Family]:
-    """Group chains into modes and families; the likeliest family comes first."""
+def survey(
+    model: LatentClass, chains: list[Chain], rng: Generator, *, agree: bool = False
+) -> list[Family]:
+    """Group chains into modes and families; the likeliest family comes first.
+
+    Chains that are known to `agree` in all that is reported can only be relabelings.
+    """
     families: list[list[Mode]] = []  # with moves to the labeling of their first chain
     for number, chain in enumerate(chains):
         for modes in families:
-            move = _match(model, chain, chains[modes[0].chains[0]])
+            move = _match(model, chain, chains[modes[0].chains[0]], agree)
             if move is not None:
                 twins = [mode for mode in modes if (mode.move == move).all()]
                 if twins:
@@ -90,7 +95,9 @@ def describe(move: np.ndarray, classes: pd.Index) -> str:
     return ", and ".join(phrases) or "none"
 
 
-def _match(model: LatentClass, chain: Chain, other: Chain) -> np.ndarray | None:
+def _match(
+    model: LatentClass, chain: Chain, other: Chain, agree: bool
+) -> np.ndarray | None:
     """Return the move that takes a chain to another's mode, if there is one."""
     shares = model.patterns.copies / model.patterns.copies.sum()
     ours, theirs = chain.estimates, other.estimates
@@ -102,6 +109,8 @@ def _match(model: LatentClass, chain: Chain, other: Chain) -> np.ndarray | None:
         )
         if before > 0.01 and after < min(before / 2, ALIKE):
             return move
+    if agree:
+        return stay
     (mean, variance), (other_mean, other_variance) = chain.moments(), other.moments()
     spread = (variance + other_variance) / 2 + 1e-12
     apart = model.layout.split((mean - other_mean) ** 2 > APART**2 * spread)

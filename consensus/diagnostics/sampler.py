@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,12 +17,51 @@ from consensus.models.base.capabilities import SupportsGibbs
 from consensus.wording import listed
 
 SPLIT_RHAT, RANK_RHAT, ESS, E_FMI = 1.1, 1.05, 400, 0.2
+# For a recalibration's results, which no interval's ends are read from: their Monte
+# Carlo error is then a tenth of their sd, or 3% of the width of a 90% interval.
+REPORTED_ESS = 100
 TREE_DEPTH = 10  # Stan's limit
 MORE_DRAWS = "Ask for more draws and warm-up."
 
 
-def check(sampler: Sampler, families: list[Family]) -> Diagnostics:
-    """Run every check. `families` is empty if the model has no classes to relabel."""
+class Mixing(NamedTuple):
+    """How well chains agree.
+
+    Attributes
+    ----------
+    split : dict of ndarray
+        Split R-hats, by variable.
+    rank, bulk, tail : float
+        The worst rank R-hat, bulk ESS and tail ESS of the monitored set.
+    error : float or None
+        Set if these are of a recalibration's results; see `Diagnostics`.
+    """
+
+    split: dict[str, np.ndarray]
+    rank: float
+    bulk: float
+    tail: float
+    error: float | None = None
+
+    @classmethod
+    def of(cls, split: dict[str, np.ndarray], traces: np.ndarray) -> "Mixing":
+        """Work out the rest from the monitored set's traces."""
+        rank, bulk, tail = convergence.rank_diagnostics(traces)
+        return cls(split, rank.max(), bulk.min(), tail.min())
+
+    @property
+    def agree(self) -> bool:
+        """Whether all that was measured passes."""
+        return not any(_convergence_findings(self, ""))
+
+
+def check(
+    sampler: Sampler, families: list[Family], reported: Mixing | None = None
+) -> Diagnostics:
+    """Run every check. `families` is empty if the model has no classes to relabel.
+
+    If other figures than the model's variables are `reported`, they are judged instead.
+    """
     model, chains = sampler.model, sampler.chains
     if broken := not_finite(sampler):
         return Diagnostics(sampler.method, [broken])
@@ -34,14 +73,15 @@ def check(sampler: Sampler, families: list[Family]) -> Diagnostics:
     if isinstance(model, SupportsGibbs):
         remedy = 'Use the method "gibbs", or a stronger prior.'
 
-    split = _split_rhats(chains)
-    findings += _ridge_findings(
-        {n: float(split.pop(n).max()) for n in model.confounded}
-    )
-    traces = np.stack([chain.trace.T for chain in chains], axis=1)
+    if (mixing := reported) is None:
+        split = _split_rhats(chains)
+        findings += _ridge_findings(
+            {n: float(split.pop(n).max()) for n in model.confounded}
+        )
+        mixing = Mixing.of(split, np.stack([c.trace.T for c in chains], axis=1))
     records = [chain.statistics for chain in chains]
     return replace(
-        judge(sampler.method, findings, split, traces, records, advice, remedy),
+        judge(sampler.method, findings, mixing, records, advice, remedy),
         modes=sum(len(family.modes) for family in families) or None,
         relabelings=families[0].relabelings(model.ratings.classes) if families else [],
     )
@@ -50,40 +90,39 @@ def check(sampler: Sampler, families: list[Family]) -> Diagnostics:
 def judge(
     method: str,
     findings: list[Finding],
-    split: dict[str, np.ndarray],
-    traces: np.ndarray,
+    mixing: Mixing,
     records: list[dict[str, np.ndarray]],
     advice: str,
     remedy: str,
 ) -> Diagnostics:
-    """Add what split R-hats, monitored traces and each chain's record show.
+    """Add what the chains' mixing and each one's record show.
 
     `advice` is for chains that have not converged, and `remedy` for HMC's troubles.
     """
-    rank, bulk, tail = convergence.rank_diagnostics(traces)
     reports = [_transitions(record) for record in records if "diverging" in record]
-    every = np.concatenate(list(split.values()), axis=None)
+    every = np.concatenate(list(mixing.split.values()), axis=None)
     return Diagnostics(
         method,
         [
             *findings,
-            *_convergence_findings(split, rank.max(), bulk.min(), tail.min(), advice),
+            *_convergence_findings(mixing, advice),
             *_hmc_findings(reports, remedy),
         ],
         parameters=len(every),
         flagged=int((every > SPLIT_RHAT).sum()),
         max_split_rhat=float(every.max()),
-        max_rank_rhat=float(rank.max()),
-        min_ess_bulk=float(bulk.min()),
-        min_ess_tail=float(tail.min()),
+        max_rank_rhat=float(mixing.rank),
+        min_ess_bulk=float(mixing.bulk),
+        min_ess_tail=float(mixing.tail),
         chains=reports,
+        monte_carlo_error=mixing.error and float(mixing.error),
     )
 
 
 def not_finite(sampler: Sampler) -> Finding | None:
     """Name the variables with any draw that is NaN or infinite, if there are some."""
     chains = sampler.chains
-    sound = np.all([np.isfinite(chain.moments()).all(0) for chain in chains], axis=0)
+    sound = np.all([chain.is_finite for chain in chains], axis=0)
     names = [n for n, ok in sampler.model.layout.split(sound).items() if not ok.all()]
     if not all(np.isfinite(chain.log_density) for chain in chains):
         names.append("log density")
@@ -112,9 +151,9 @@ def _split_rhats(chains: list[Chain]) -> dict[str, np.ndarray]:
     }
 
 
-def _convergence_findings(
-    split: dict[str, np.ndarray], rank: float, bulk: float, tail: float, advice: str
-) -> Iterator[Finding]:
+def _convergence_findings(mixing: Mixing, advice: str) -> Iterator[Finding]:
+    split, rank, bulk, tail, error = mixing
+    needed = ESS if error is None else REPORTED_ESS
     flagged = {name: int((a > SPLIT_RHAT).sum()) for name, a in split.items()}
     if names := [name for name, number in flagged.items() if number]:
         largest = float(max(rhats.max(initial=1) for rhats in split.values()))
@@ -136,16 +175,16 @@ def _convergence_findings(
             advice,
             {"rhat": float(rank)},
         )
-    if bulk < ESS:
+    if bulk < needed:
         yield Finding(
             "low-ess",
             Severity.FAILURE,
-            f"The draws are worth only {bulk:,.0f} independent ones, and {ESS} are "
+            f"The draws are worth only {bulk:,.0f} independent ones, and {needed} are "
             "needed.",
             advice,
             {"ess": float(bulk)},
         )
-    elif tail < ESS:
+    elif tail < needed:
         yield Finding(
             "low-tail-ess",
             Severity.NOTE,

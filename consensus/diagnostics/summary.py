@@ -35,6 +35,11 @@ class Diagnostics:
         ``e_fmi``, ``acceptance`` and ``step_size``.
     iterations : int
         How many steps EM took.
+    monte_carlo_error : float
+        Of a recalibrated fit: the sampler's noise in what is reported, at its worst, as
+        a share of the reported standard deviation. R-hat and ESS are then of what is
+        reported too, and not of the rating model's parameters. They come from means,
+        so the rank R-hat is a plain one, and the tail's ESS is the bulk's.
     """
 
     method: str
@@ -49,6 +54,7 @@ class Diagnostics:
     relabelings: list[dict[str, Any]] = field(default_factory=list)
     chains: list[dict[str, Any]] = field(default_factory=list)
     iterations: int | None = None
+    monte_carlo_error: float | None = None
 
     @property
     def ok(self) -> bool:
@@ -73,7 +79,11 @@ class Diagnostics:
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> "Diagnostics":
         """Undo `to_dict`."""
-        own = {field.name: record[field.name] for field in fields(cls)}
+        own = {
+            field.name: record[field.name]
+            for field in fields(cls)
+            if field.name in record
+        }
         own["findings"] = list(map(Finding.from_dict, own["findings"]))
         return cls(**own)
 
@@ -83,6 +93,11 @@ class Diagnostics:
             figures = f"EM took {self.iterations:,} steps"
         elif self.max_split_rhat is None:
             figures = "the draws cannot be measured"
+        elif self.monte_carlo_error is not None:
+            figures = (
+                f"the sampler's noise is about {max(self.monte_carlo_error, 0.01):.0%} "
+                "of the margins of error"
+            )
         else:
             modes = f"{self.modes} mode{'s' * (self.modes != 1)}, " * bool(self.modes)
             figures = (

@@ -93,6 +93,11 @@ class Chain:
         """The mean of the log density."""
         return float(self.trace[:, -1].mean())
 
+    @property
+    def is_finite(self) -> np.ndarray:
+        """For each entry, whether all its draws were."""
+        return np.isfinite(self._sums[:, 1]).all(0)
+
     def moments(self, half: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Return each entry's mean and variance, over all draws or half 0 or 1."""
         if half is None:

@@ -15,6 +15,7 @@ from consensus.progress import progress_bar
 
 STRETCH = 100_000_000  # work, about 0.1 s, between looks at Ctrl-C and the progress bar
 LARGE = 1_000_000  # work in a sweep: about a millisecond
+BRIEF = 10_000_000  # work, which nobody waits for
 PATIENCE = 30_000_000_000  # work, after which a chain is not lengthened
 
 
@@ -22,6 +23,7 @@ class Gibbs(Sampler):
     """Samples a model that `SupportsGibbs`."""
 
     method = "gibbs"
+    warm_share = 0.2
 
     @classmethod
     def default_length(cls, model: SupportsGibbs) -> Length:
@@ -29,6 +31,13 @@ class Gibbs(Sampler):
         work = model.sweep_work()
         enough = int(np.clip(PATIENCE // work, 1000, 32_000))
         return Length(120, 500, enough) if work > LARGE else Length(500, 1000, enough)
+
+    @classmethod
+    def brief_length(cls, model: SupportsGibbs) -> Length:
+        """Return the lengths to begin with if only rough means may be needed."""
+        work = model.sweep_work()
+        draws = int(np.clip(BRIEF // work, 100 if work < 10 * LARGE else 30, 500))
+        return Length(draws, draws, cls.default_length(model).enough)
 
     def run(self, draws: int) -> None:
         """Go on until each chain has so many draws."""

@@ -32,6 +32,7 @@ class Sampler(ABC):
     """
 
     method: ClassVar[str]
+    warm_share = 1.0  # of the warm-up, that a start in the posterior still needs
 
     def __init__(
         self,
@@ -54,6 +55,11 @@ class Sampler(ABC):
     @abstractmethod
     def default_length(cls, model: Any) -> Length:
         """Return the lengths that suit a model."""
+
+    @classmethod
+    def brief_length(cls, model: Any) -> Length:
+        """Return the lengths to begin with if only rough means may be needed."""
+        return cls.default_length(model)
 
     @classmethod  # noqa: B027
     def check_length(cls, model: BoundModel, draws: int) -> None:

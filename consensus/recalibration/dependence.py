@@ -15,6 +15,8 @@ TELLING_RATINGS = 2000, 4000  # of items with four or more: fewer leave little t
 CORRELATION_Z = 3.3, 2.3
 LOG10_PAIR_P = -3, -2  # of the least expected pair, times the number of pairs
 INFORMEDNESS = 0.15, 0.25  # near chance, a class can be anything that raters share
+# The correlation is measured with care within this many errors of its test.
+NEAR, ROUGH_WORK, CAREFUL_WORK = 2.5, 3_000_000, 100_000_000
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,13 @@ class Dependence:
     def of(cls, evidence: Evidence) -> "Dependence":
         """Test a fitted model's assumption, and whether the design could fail it."""
         model, posterior = evidence.model, evidence.posterior
-        measured, error = error_correlation(model.patterns, posterior)
-        sizes = model.patterns.sizes
-        support = (
-            _ramp(model.patterns.copies @ (sizes * (sizes >= 4)), *TELLING_RATINGS)
-            * _ramp(measured / error, *CORRELATION_Z)
-            * _ramp(evidence.descriptors.informedness, *INFORMEDNESS)
-        )
+        patterns, sizes = model.patterns, model.patterns.sizes
+        support = _ramp(patterns.copies @ (sizes * (sizes >= 4)), *TELLING_RATINGS)
+        support *= _ramp(evidence.descriptors.informedness, *INFORMEDNESS)
+        measured, error = error_correlation(patterns, posterior, ROUGH_WORK)
+        if support and abs(measured / error - np.mean(CORRELATION_Z)) < NEAR:
+            measured, error = error_correlation(patterns, posterior, CAREFUL_WORK)
+        support *= _ramp(measured / error, *CORRELATION_Z)
         if support and len(pairs := pair_agreement(model, posterior.mean)):
             least = np.log10(pairs["p_value"].min() * len(pairs) + 1e-300)
             support *= _ramp(least, *LOG10_PAIR_P)

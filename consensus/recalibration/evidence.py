@@ -76,6 +76,13 @@ class Evidence:
     model: LatentClass
     posterior: Posterior
 
+    def given(self, posterior: Posterior) -> "Evidence":
+        """Return the evidence of another fit, with what the ratings alone decide."""
+        other = replace(self, posterior=posterior)
+        for name in ("rules", "agreement", "prevalence"):
+            vars(other)[name] = getattr(self, name)
+        return other
+
     @cached_property
     def rules(self) -> np.ndarray:
         """The raters who are labelling rules."""
@@ -135,6 +142,31 @@ class Evidence:
         patterns, users, pattern = _aligned(self.model.merge(without_gold(seen)), given)
         weights = np.where(rater == UNKNOWN, 1, self.agreement.weights[rater])
         group = users.group if len(given.groups) else np.full_like(users.group, UNKNOWN)
+        features, outside, agreed = self._scored(patterns, mean, weights)
+        terms = Terms.of(
+            features,
+            patterns._replace(group=group),
+            weights,
+            rater,
+            (len(self.ratings.groups), len(self.model.ratings.raters)),
+        )
+        return Items(patterns, users, terms, pattern, outside, agreed)
+
+    def rescored(self, items: Items) -> Items:
+        """Return items that another fit of the same model prepared, as ours would.
+
+        They keep their `agreed` class, which at a tie no length of run would settle.
+        """
+        features, outside, _ = self._scored(
+            items.seen, self.posterior.mean, self.agreement.weights
+        )
+        terms = replace(items.terms, features=features)
+        return replace(items, terms=terms, outside=outside)
+
+    def _scored(
+        self, patterns: Patterns, mean: Point, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the features, and `Items.outside` and `Items.agreed`."""
         outside = np.zeros((len(patterns.copies), 1))
         if patterns.features.size:
             [prior] = self.model.class_priors(select(mean, None), patterns)
@@ -145,17 +177,8 @@ class Evidence:
         first = (logs + np.log(mean["prevalence"] + 1e-6)[patterns.group]).argmax(1)
         votes = features[..., 1]
         leads = votes[np.arange(len(votes)), first] == votes.max(1)
-        terms = Terms.of(
-            features,
-            patterns._replace(group=group),
-            weights,
-            rater,
-            (len(self.ratings.groups), len(self.model.ratings.raters)),
-        )
         outside *= np.where(patterns.sizes > 0, BESIDE, 1)[:, None]
-        return Items(
-            patterns, users, terms, pattern, outside, np.where(leads, first, UNKNOWN)
-        )
+        return features, outside, np.where(leads, first, UNKNOWN)
 
     def _features(
         self, patterns: Patterns, logs: np.ndarray, weights: np.ndarray

@@ -18,7 +18,8 @@ from consensus.models.base.capabilities import SupportsEM
 from consensus.models.base.latent_class import Counts, LatentClass
 from consensus.models.base.variables import BATCH, Point, count, select
 from consensus.numerics.kernels import generator
-from consensus.recalibration.mixture import Case, Recalibration
+from consensus.recalibration.evidence import Evidence, Items
+from consensus.recalibration.mixture import Recalibration
 
 WORK = 2_000_000_000  # multiplications
 DRAWS = 200, 1000  # the fewest and the most, unless the user says
@@ -70,17 +71,30 @@ def point(
     return replace(optimum, statistics={})
 
 
+def by_case(
+    recalibration: Recalibration, items: Items, draws: int, rng: Generator
+) -> Iterator[Iterator[np.ndarray]]:
+    """Yield, for each case, some items' probabilities under its share of the draws."""
+    cases = recalibration.cases
+    ends = np.round(draws * np.cumsum([0, *(case.weight for case in cases)]))
+    for case, share in zip(cases, np.diff(ends).astype(int), strict=True):
+        if case.raters == "independent":
+            drawn = _own_draws(recalibration.evidence, items, share)
+        else:
+            drawn = recalibration.draws(case, share, rng, items)
+        yield (items.given.with_gold(chances.copy()) for chances in drawn)
+
+
 def _points(
     recalibration: Recalibration, model: LatentClass, draws: int, rng: Generator
 ) -> Iterator[Point]:
-    patterns, cases = recalibration.items.given, recalibration.cases
-    assignment = Assignment.empty(patterns)
+    items = recalibration.items
+    assignment = Assignment.empty(items.given)
     counts = Counts(assignment.members, assignment.counts)  # `reassign` keeps them
-    ends = np.round(draws * np.cumsum([0, *(case.weight for case in cases)]))
-    for case, share in zip(cases, np.diff(ends).astype(int), strict=True):
+    for drawn in by_case(recalibration, items, draws, rng):
         last = None
-        for chances in _probabilities(recalibration, case, share, rng):
-            reassign(patterns, patterns.with_gold(chances.copy()), assignment, rng)
+        for chances in drawn:
+            reassign(items.given, chances, assignment, rng)
             last = model.redraw(last, counts, rng) if last else model.draw(counts, rng)
             yield last | _accuracy(recalibration, model, last, counts)
 
@@ -99,14 +113,9 @@ def _accuracy(
     return {"accuracy": accuracy}
 
 
-def _probabilities(
-    recalibration: Recalibration, case: Case, draws: int, rng: Generator
-) -> Iterator[np.ndarray]:
-    """Yield the items' class probabilities under each of some draws from a case."""
-    if case.raters != "independent":
-        yield from recalibration.draws(case, draws, rng)
-        return
-    model, own = recalibration.evidence.model, recalibration.evidence.posterior.pooled()
+def _own_draws(evidence: Evidence, items: Items, draws: int) -> Iterator[np.ndarray]:
+    """Yield the items' class probabilities under some of the rating model's draws."""
+    own = evidence.posterior.pooled()
     for number in np.linspace(0, count(own) - 1, draws).astype(int):
         one = select(own, slice(number, number + 1))
-        yield model.score(one, recalibration.items.seen).estimates
+        yield evidence.model.score(one, items.seen).estimates

@@ -113,14 +113,41 @@ class Recalibration:
         self, items: Items, own: np.ndarray, pairs: int | None = None
     ) -> np.ndarray:
         """Return Pr(class | ratings) by distinct item, given the rating model's own."""
-        mean = self._averaged(self.cases, *self.centre.terms(items), own, pairs)
+        mean = self._averaged(self.cases, *self.terms(items), own, pairs)
         return items.given.with_gold(mean)
 
-    def draws(self, case: Case, count: int, rng: Generator) -> Iterator[np.ndarray]:
-        """Yield the fitted items' probabilities under draws from one case."""
-        for batch in self._batches(case, *self._own_terms, -(-count // 2), rng):
+    def terms(self, items: Items) -> tuple[np.ndarray, Terms]:
+        """Return some items' log prevalence, and terms that have their evidence."""
+        return self._own_terms if items is self.items else self.centre.terms(items)
+
+    def draws(
+        self, case: Case, count: int, rng: Generator, items: Items | None = None
+    ) -> Iterator[np.ndarray]:
+        """Yield probabilities under draws from a case; by default the fitted items'."""
+        terms = self.terms(items or self.items)
+        for batch in self._batches(case, *terms, -(-count // 2), rng):
             yield from np.moveaxis(batch, 2, 0)[:count]
             count -= batch.shape[2]
+
+    def correction(self, case: Case, scores: np.ndarray) -> np.ndarray:
+        """Return how gold would move the coefficients, to first order, by version.
+
+        `scores` has versions of the gold items' scores, on its last axis, each of which
+        departs from their mean.
+        """
+        normal, (matrix, base) = case.coefficients, self._gold_regression(case.raters)
+        design = matrix[:, normal.updated]
+        fitted = base + (design @ normal.mean[normal.updated]).reshape(base.shape)
+        chances, moved = (
+            probabilities(fitted)[..., None],
+            scores - scores.mean(2)[..., None],
+        )
+        moved -= (chances * moved).sum(1, keepdims=True)
+        moved *= chances * self.gold.counts.sum(1)[:, None, None]
+        gradient = design.T @ moved.reshape(base.size, -1)
+        steps = np.zeros((len(normal.mean), scores.shape[2]))
+        steps[normal.updated] = -normal.root @ (normal.root.T @ gradient)
+        return steps[: self.items.terms.layout.size]
 
     def held_out(self) -> np.ndarray:
         """Return probabilities for each gold item that owe nothing to its own class.

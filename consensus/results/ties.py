@@ -33,7 +33,8 @@ def margins(
     result = np.zeros(len(probabilities), np.float32)
     if posterior.sd is None:
         return result
-    widest = ERRORS / np.sqrt(max(diagnostics.min_ess_bulk or 0, ESS))
+    is_own = diagnostics.monte_carlo_error is None  # or it is not these draws' ESS
+    widest = ERRORS / np.sqrt(max(is_own * (diagnostics.min_ess_bulk or 0), ESS))
     rivals = probabilities >= probabilities.max(1, keepdims=True) - widest
     if len(close := np.flatnonzero(rivals.sum(1) > 1)):
         pairs = np.argsort(probabilities[close])[:, -2:]

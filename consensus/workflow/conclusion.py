@@ -4,14 +4,12 @@ from dataclasses import replace
 
 from consensus.diagnostics import design
 from consensus.engines.settings import Settings
-from consensus.findings import Finding, Severity
+from consensus.findings import Finding
 from consensus.models.base.latent_class import LatentClass
 from consensus.preparation.steps import Preparation
 from consensus.ratings import Ratings
-from consensus.recalibration import prior
 from consensus.recalibration.dependence import Dependence
-from consensus.recalibration.evidence import Evidence
-from consensus.recalibration.mixture import Recalibration
+from consensus.recalibration.stage import SecondStage
 from consensus.results import ties
 from consensus.results.gold_check import has_enough_gold
 from consensus.workflow import validation
@@ -25,12 +23,6 @@ SETTLED_BY_GOLD = (
     "wandering-labeling",
     "worse-than-chance",  # `Fit.findings` looks again, in the recalibrated tables
 )
-RESTS_ON_GOLD = Finding(
-    "rests-on-gold",
-    Severity.NOTE,
-    "The ratings cannot tell who is right, so the results rest on the gold items.",
-    "They hardly depend on how well the rating model was sampled.",
-)
 
 
 def conclude(
@@ -39,6 +31,7 @@ def conclude(
     estimate: Estimate,
     settings: Settings,
     preparation: Preparation | None = None,
+    stage: SecondStage | None = None,
 ) -> Fit:
     """Label the user's items, given the fit of a rating model.
 
@@ -58,18 +51,14 @@ def conclude(
     recalibration, held_out = None, None
     patterns, probabilities = bound.patterns, own
     if settings.dependence == "estimate":
-        # Nothing that is reported holds the rating model's hyperparameters.
-        findings = [f for f in findings if f.code != "slow-hyperparameters"]
-        evidence = Evidence(ratings, bound, posterior)
-        dependence, items = Dependence.of(evidence), evidence.fitted_items
-        recalibration = Recalibration(
-            evidence, prior.shipped(), dependence.independence
-        )
+        stage = stage or SecondStage(ratings, bound)
+        recalibration, dependence = stage.after(posterior)
+        items = recalibration.items
         patterns = items.seen
         probabilities = recalibration.probabilities(items, own[items.pattern])
         if has_enough_gold(ratings):
             held_out = recalibration.held_out()
-            findings = _given_gold(findings, bound)
+            findings = [f for f in findings if f.code not in SETTLED_BY_GOLD]
         findings += design.lost_classes(ratings, items.given, probabilities)
     else:
         findings += design.lost_classes(ratings, patterns, probabilities)
@@ -91,15 +80,3 @@ def conclude(
         held_out=held_out,
         preparation=preparation,
     )
-
-
-def _given_gold(findings: list[Finding], blind: LatentClass) -> list[Finding]:
-    """Drop what was found of the rating model only because it was not shown gold."""
-    findings = [finding for finding in findings if finding.code not in SETTLED_BY_GOLD]
-    if not any(design.identification(blind.ratings)):
-        return findings
-    # With a lone judge, say, its posterior is a ridge that no sampler crosses quickly.
-    kept = (
-        f for f in findings if f.severity < Severity.FAILURE or f.code == "not-finite"
-    )
-    return [*kept, RESTS_ON_GOLD]

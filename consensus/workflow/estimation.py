@@ -10,7 +10,14 @@ from numpy.random import Generator
 
 from consensus.diagnostics import labeling, modes
 from consensus.diagnostics.masses import Masses
-from consensus.diagnostics.sampler import ESS, check, non_finite_finding, not_finite
+from consensus.diagnostics.sampler import (
+    ESS,
+    REPORTED_ESS,
+    Mixing,
+    check,
+    non_finite_finding,
+    not_finite,
+)
 from consensus.diagnostics.summary import Diagnostics
 from consensus.engines import em
 from consensus.engines.chain import pooled_estimates
@@ -24,10 +31,13 @@ from consensus.models.base.latent_class import LatentClass
 from consensus.models.base.model import BoundModel
 from consensus.models.base.variables import select
 from consensus.numerics.kernels import generator
+from consensus.recalibration import monte_carlo
+from consensus.recalibration.stage import SecondStage
 
 log = logging.getLogger(__name__)
 
 MOST_MOVES = 3
+TELLING = 400  # draws, before which chains in different modes may only be slow
 
 
 class Estimate(NamedTuple):
@@ -39,24 +49,33 @@ class Estimate(NamedTuple):
 
 
 def estimate(
-    model: BoundModel, settings: Settings, cores: int, guess: np.ndarray | None = None
+    model: BoundModel,
+    settings: Settings,
+    cores: int,
+    guess: np.ndarray | None = None,
+    stage: SecondStage | None = None,
 ) -> Estimate:
     """Fit a model by the method of the settings, from their seed.
 
-    A `guess` at the class probabilities, by pattern, is a warm start.
+    A `guess` at the model's class probabilities, by pattern, is a warm start. If a
+    second `stage` is to follow, a sampler is judged by what that would report.
     """
     name, method = model.model.name, settings.method
     log.info("Fitting the %s model by %s, seed %d.", name, method, settings.seed)
-    return run(model, settings, cores, guess)
+    return run(model, settings, cores, guess, stage)
 
 
 def run(
-    model: BoundModel, settings: Settings, cores: int, guess: np.ndarray | None = None
+    model: BoundModel,
+    settings: Settings,
+    cores: int,
+    guess: np.ndarray | None = None,
+    stage: SecondStage | None = None,
 ) -> Estimate:
     """Do as `estimate`, without announcing it."""
     rng = generator(settings.seed)
     if kind := sampler_for(settings.method):
-        return _sample(kind, model, settings, cores, rng, guess)
+        return _sample(kind, model, settings, cores, rng, guess, stage)
     return _optimise(model, settings, rng, guess)
 
 
@@ -74,10 +93,13 @@ def _sample(
     cores: int,
     rng: Generator,
     guess: np.ndarray | None,
+    stage: SecondStage | None,
 ) -> Estimate:
     """Run the chains; move those in a wrong labeling; go on if they are too short."""
-    length = kind.default_length(model)
+    length = kind.brief_length(model) if stage else kind.default_length(model)
     warmup = length.warmup if settings.warmup is None else settings.warmup
+    if guess is not None and settings.warmup is None:
+        warmup = round(kind.warm_share * warmup)
     draws = settings.draws or length.draws
     enough = settings.draws or min(length.enough, MOST_DRAWS // settings.chains)
     kind.check_length(model, draws)
@@ -91,33 +113,40 @@ def _sample(
     moves: list[Finding] = []
     while True:
         sampler.run(draws)
-        families = _survey(sampler, rng)
+        posterior = Posterior.of_chains(sampler.chains, first)
+        reported, families = _survey(sampler, posterior, stage, rng)
         may_move = settings.relabel and len(moves) < MOST_MOVES
         if may_move and (which := labeling.name_relabelings(model.ratings, families)):
             moves.append(_relabeled(f"At first {which}.", "They were moved to"))
             starts = _moved_starts(sampler, families, rng)
             sampler = kind(model, starts, warmup=warmup, cores=cores, rng=rng)
             continue
-        checks = check(sampler, families)
+        checks = check(sampler, families, reported)
         if draws >= enough or not (draws := _draws_needed(checks, draws, enough)):
             break
         log.info("The checks ask for more: going on to %d draws a chain.", draws)
         sampler = sampler.mended()
     return Estimate(
-        Posterior.of_chains(sampler.chains, first),
+        posterior,
         pooled_estimates(sampler.chains),
         replace(checks, findings=moves + checks.findings),
     )
 
 
-def _survey(sampler: Sampler, rng: Generator) -> list[modes.Family]:
-    """Sort the chains into modes, if they have classes that could be relabeled."""
-    model = sampler.model
-    if not (isinstance(model, LatentClass) and model.can_relabel) or not_finite(
-        sampler
-    ):
-        return []
-    return modes.survey(model, sampler.chains, rng)
+def _survey(
+    sampler: Sampler, posterior: Posterior, stage: SecondStage | None, rng: Generator
+) -> tuple[Mixing | None, list[modes.Family]]:
+    """Compare the chains in what a second stage reports, and sort them into modes."""
+    model, chains, reported = sampler.model, sampler.chains, None
+    if not isinstance(model, LatentClass) or not_finite(sampler):
+        return None, []
+    if stage:
+        halves = [model.layout.split(c.moments(h)[0]) for c in chains for h in (0, 1)]
+        reported = monte_carlo.mixing(stage.after(posterior)[0], halves)
+    if not model.can_relabel:
+        return reported, []
+    agree = reported is not None and reported.agree
+    return reported, modes.survey(model, chains, rng, agree=agree)
 
 
 def _moved_starts(
@@ -133,9 +162,12 @@ def _moved_starts(
 
 def _draws_needed(checks: Diagnostics, draws: int, enough: int) -> int:
     """Return the length to go on to; 0 if more draws are not needed, or are no cure."""
-    if checks.ok or checks.min_ess_bulk is None or (checks.modes or 1) > 1:
+    if checks.ok or checks.min_ess_bulk is None:
         return 0
-    wanted = round(draws * min(1.3 * ESS / checks.min_ess_bulk, 8))
+    if (checks.modes or 1) > 1:
+        return max(TELLING, 2 * draws) if draws < TELLING else 0
+    needed = ESS if checks.monte_carlo_error is None else REPORTED_ESS
+    wanted = round(draws * min(1.3 * needed / checks.min_ess_bulk, 8))
     return max(min(wanted, enough), 2 * draws)
 
 

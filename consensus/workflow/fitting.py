@@ -15,6 +15,7 @@ from consensus.preparation.steps import Preparation
 from consensus.ratings import Ratings
 from consensus.readers import read
 from consensus.recalibration.evidence import without_gold
+from consensus.recalibration.stage import SecondStage
 from consensus.workflow.conclusion import conclude
 from consensus.workflow.estimation import estimate, warn_if_failed
 from consensus.workflow.fit import Fit
@@ -141,5 +142,6 @@ def fit_ratings(
         guess = bound.patterns.with_gold(
             guess[np.unique(bound.of_item, return_index=True)[1]]
         )
-    found = estimate(bound, settings, cores, guess)
-    return conclude(data, bound, found, settings, preparation)
+    stage = SecondStage(data, bound) if recalibrates else None
+    found = estimate(bound, settings, cores, guess, stage)
+    return conclude(data, bound, found, settings, preparation, stage)

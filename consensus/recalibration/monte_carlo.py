@@ -1,0 +1,131 @@
+"""How much of what a recalibrated fit reports is the luck of its sampler.
+
+Each half of each chain is recalibrated as if it were the whole fit. How far the halves
+then differ is set against the uncertainty that is reported. That is split R-hat, with
+the reported variance as the one within chains, and ESS by batch means.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from consensus.diagnostics.sampler import Mixing
+from consensus.engines.posterior import Posterior
+from consensus.models.base.latent_class import COMMONEST
+from consensus.models.base.likelihood import count_ratings
+from consensus.models.base.model import BUSIEST
+from consensus.models.base.variables import Point, select
+from consensus.numerics.categorical import normalised
+from consensus.numerics.kernels import generator
+from consensus.ratings import UNKNOWN
+from consensus.ratings.patterns import Patterns
+from consensus.recalibration import joint
+from consensus.recalibration.centre import Centre, expected_prevalence
+from consensus.recalibration.evidence import Items
+from consensus.recalibration.mixture import Case, Recalibration, prior_scores
+from consensus.recalibration.regression import probabilities
+
+MOST_PROBABILITIES = 50_000  # beyond which a sample of the items is followed
+DRAWS = 48  # for the reported variances
+LEAST_DOUBT = 0.02  # about an item's class: nobody minds whether it is 0.1% or 0.2%
+
+
+def mixing(recalibration: Recalibration, halves: Sequence[Point]) -> Mixing:
+    """Judge the rating model's sampler, given the means of its half-chains.
+
+    R-hat is of every prevalence, the busiest raters' accuracy and each item's class.
+    ESS is of the largest prevalences, those accuracies, and the average item.
+    """
+    items = _followed(recalibration)
+    by_half = _by_half(recalibration, items, halves)
+    doubt = 1 - np.square(by_half.mean(0)).sum(1) + LEAST_DOUBT
+    of_items = by_half.var(0, ddof=1).sum(1) / doubt
+
+    patterns = _busiest_apart(
+        items.given, recalibration.evidence.ratings.busiest(BUSIEST)
+    )
+    drawn = chain(*joint.by_case(recalibration, items, DRAWS, generator(0)))
+    shares, totals = _shares(patterns, by_half.mean(0))
+    between, shared = (
+        np.var([_shares(patterns, chances)[0] for chances in some], 0, ddof=1)
+        for some in (by_half, drawn)
+    )
+    # Even if every class were known, there would be only so many items.
+    ratios = between / (shared + (shares * (1 - shares) + 1 / totals) / totals)
+    of_classes, of_raters = np.split(ratios, [-patterns.shape[1]])
+
+    largest = np.argsort(-(shares * totals)[: len(of_classes)])[:COMMONEST]
+    typical = np.average(of_items, weights=patterns.copies)
+    worst = max(of_classes[largest].max(), of_raters.max(), typical, 1e-6)
+    named = {"prevalence": of_classes, "accuracy": of_raters, "probabilities": of_items}
+    split = {name: np.sqrt(1 + ratio) for name, ratio in named.items()}
+    effective = len(halves) / worst
+    return Mixing(split, np.sqrt(1 + worst), effective, effective, effective**-0.5)
+
+
+def _followed(recalibration: Recalibration) -> Items:
+    """Return the gold items, and enough of the others to stand for them all."""
+    items = recalibration.items
+    size, is_gold = len(items.pattern), items.given.gold != UNKNOWN
+    stride = -(-size * items.given.shape[2] // MOST_PROBABILITIES)
+    if stride == 1:
+        return items
+    some = items.take(np.flatnonzero(is_gold | (np.arange(size) % stride == 0)))
+    copies = some.given.copies * np.where(some.given.gold != UNKNOWN, 1, stride)
+    seen, given = (p._replace(copies=copies) for p in (some.seen, some.given))
+    return replace(some, seen=seen, given=given)
+
+
+def _by_half(
+    recalibration: Recalibration, items: Items, halves: Sequence[Point]
+) -> np.ndarray:
+    """Return the probabilities that each half leads to, by (half, item, class)."""
+    result = np.zeros((len(halves), *items.terms.features.shape[:2]))
+    if independence := recalibration.chance(raters="independent"):
+        for chances, mean in zip(result, halves, strict=True):
+            own = recalibration.evidence.model.score(select(mean, None), items.seen)
+            chances += independence * own.estimates
+    if cases := [c for c in recalibration.cases if c.raters != "independent"]:
+        every = np.array([_scores(recalibration, items, cases, h) for h in halves])
+        is_gold, terms = items.given.gold != UNKNOWN, recalibration.terms(items)[1]
+        for case, scores in zip(cases, every.transpose(3, 1, 2, 0), strict=True):
+            if is_gold.any():
+                scores += terms.scores(recalibration.correction(case, scores[is_gold]))
+            result += case.weight * probabilities(scores).transpose(2, 0, 1)
+    return np.array([items.given.with_gold(chances) for chances in result])
+
+
+def _scores(
+    recalibration: Recalibration, items: Items, cases: list[Case], mean: Point
+) -> np.ndarray:
+    """Score by (item, class, case), had the rating model come to another mean."""
+    whole, prior = recalibration.evidence, recalibration.prior
+    evidence = whole.given(Posterior(mean, None, {}))
+    items = evidence.rescored(items)
+    change = expected_prevalence(evidence, prior) / expected_prevalence(whole, prior)
+    wanted = normalised(recalibration.centre.prevalence * change)
+    log_prevalence, terms = Centre.of(evidence, items, prior, wanted).terms(items)
+    means = np.transpose([c.coefficients.mean[: terms.layout.size] for c in cases])
+    return prior_scores(log_prevalence, terms)[..., None] + terms.scores(means)
+
+
+def _busiest_apart(patterns: Patterns, busiest: np.ndarray) -> Patterns:
+    """Return the patterns with all other raters as one."""
+    groups, raters, classes, categories = patterns.shape
+    seat = np.full(raters, len(busiest))
+    seat[busiest] = np.arange(len(busiest))
+    rater, rating = np.divmod(patterns.cell, categories)
+    return patterns._replace(
+        cell=(seat[rater] * categories + rating).astype(np.uint32),
+        shape=(groups, int(seat.max()) + 1, classes, categories),
+    )
+
+
+def _shares(patterns: Patterns, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the prevalences and then the accuracies, and what each is a share of."""
+    members, counts = count_ratings(patterns, chances)
+    parts = np.append(members, counts.trace(axis1=1, axis2=2))
+    totals = np.append(members.sum(1).repeat(members.shape[1]), counts.sum((1, 2)))
+    return parts / totals.clip(1), totals.clip(1)
