@@ -29,7 +29,7 @@ from consensus.models.base.variables import Draws, Point, select
 from consensus.numerics.categorical import normalised
 from consensus.numerics.dirichlet import draw_simplexes
 from consensus.numerics.evidence import cross_evidence
-from consensus.numerics.kernels import compiled
+from consensus.numerics.kernels import add, compiled
 from consensus.numerics.population import (
     SKILL_PRIOR,
     STRENGTH_PRIOR,
@@ -76,7 +76,7 @@ def _update(
     """Draw the hyperparameters with the rows integrated out, then the rows."""
     draw_population(counts, own, rng)
     fill_weights(confusion, own)
-    confusion += counts
+    add(counts, confusion)
     draw_simplexes(confusion.reshape(-1, confusion.shape[2]), rng)
 
 

@@ -17,6 +17,7 @@ from consensus.numerics.kernels import (
     compiled,
     inlined,
     new_counter,
+    pasted,
     scramble,
 )
 
@@ -42,7 +43,7 @@ def draw_simplexes(weights: np.ndarray, rng: Generator) -> None:
             weights[row, entry] = max(weights[row, entry] / total, TINY)
 
 
-@compiled
+@pasted
 def _has_a_light_row(weights: np.ndarray) -> bool:
     for row in range(len(weights)):
         total = 0.0
@@ -53,7 +54,7 @@ def _has_a_light_row(weights: np.ndarray) -> bool:
     return False
 
 
-@compiled
+@pasted
 def _draw_in_logs(weights: np.ndarray, rng: Generator) -> None:
     """Replace each weight with a gamma draw, over the largest draw of its row."""
     for row in weights:
@@ -66,7 +67,7 @@ def _draw_in_logs(weights: np.ndarray, rng: Generator) -> None:
             row[entry] = np.exp(row[entry] - top)
 
 
-@compiled
+@pasted
 def _draw_gammas(shapes: np.ndarray, rng: Generator) -> None:
     _try_gammas(shapes, new_counter(rng))
     for n in range(len(shapes)):

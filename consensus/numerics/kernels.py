@@ -12,11 +12,15 @@ from numpy.random import Generator
 OPTIONS: dict[str, Any] = {
     "cache": True,
     "error_model": "numpy",
+    "no_cfunc_wrapper": True,  # which only takes time to compile
     "fastmath": {"contract", "arcp", "nsz"},
 }
 compiled = numba.njit(nogil=True, **OPTIONS)
 # For small functions in hot loops: the compiler must merge them into their callers.
 inlined = numba.njit(forceinline=True, **OPTIONS)
+# For a function with one caller. Numba optimises a kernel again in each kernel above
+# it, so pasting its text into the caller saves a round.
+pasted = numba.njit(inline="always", **OPTIONS)
 
 # No drawn probability is smaller, so that no rating is ever impossible.
 TINY = 1e-100

@@ -19,6 +19,7 @@ from consensus.numerics.kernels import (
     copy,
     inlined,
     new_counter,
+    pasted,
     scramble,
     uniform,
 )
@@ -26,7 +27,8 @@ from consensus.numerics.kernels import (
 STRENGTH_PRIOR = (2.0, 0.1)  # gamma shape and rate
 SKILL_PRIOR = (2.0, 1.0)  # gamma shapes of the two weights of the skills' beta
 MANY = 32  # factors, from which the gamma function is quicker than their product
-TUNING = 120  # updates, at the start of a chain, during which step sizes adapt
+RATERS_A_STEP, MOST_STEPS = 200, 10  # of the skills' weights, in one update
+TUNING = 120  # steps, at the start of a chain, during which step sizes adapt
 
 
 class Population(NamedTuple):
@@ -78,83 +80,88 @@ def fill_weights(weights: np.ndarray, population: Population) -> None:
             weights[j, k, k] += knows
 
 
-@compiled
+@pasted
 def draw_population(counts: np.ndarray, population: Population, rng: Generator) -> None:
     """Update the hyperparameters in place; with no counts, draw them from the prior."""
     raters, classes, categories = counts.shape
     held, guess, guess_prior, skills, skill_weight, walkers = population
-    strength, floor = held[0], 1 / categories
-    proposal = strength * np.exp(walkers[0, 0] * rng.standard_normal())
-    log_ratio = _gamma_ratio(proposal, strength, *STRENGTH_PRIOR)
+    floor = 1 / categories
 
     # Collect the counts that are not 0 without a branch, which would be mispredicted.
-    flat, used = counts.reshape(-1), 0
+    flat, used = counts.ravel(), 0
     places = np.empty(len(flat) + 1, np.uint32)
     for place in range(len(flat)):
         places[used] = place
         used += flat[place] > 0
 
-    knows, guesses = np.empty(used), np.empty(used)
+    cells = np.empty((3, used))  # each one's count, and shares of knowing and guessing
     totals = np.zeros(raters * classes)
     for n in range(used):
         j, k, rating = _split(places[n], classes, categories)
-        skill, count = skills[j] if len(skills) else 0.0, flat[places[n]]
-        knows[n], guesses[n] = skill * (rating == k), (1 - skill) * guess[k, rating]
-        totals[j * classes + k] += count
-    expected = knows + guesses
-    log_ratio += _rising_ratio(floor, proposal, strength, expected, flat[places[:used]])
-    log_ratio -= _shared_ratio(1 + proposal, 1 + strength, totals)
+        skill = skills[j] if len(skills) else 0.0
+        cells[0, n] = flat[places[n]]
+        cells[1, n] = skill * (rating == k)
+        cells[2, n] = (1 - skill) * guess[k, rating]
+        totals[j * classes + k] += cells[0, n]
+    old = held[0]
+    new = old * np.exp(walkers[0, 0] * rng.standard_normal())
+    log_ratio = _gamma_ratio(new, old, STRENGTH_PRIOR[0], STRENGTH_PRIOR[1])
+    log_ratio += _rising_ratio(floor, new, old, cells)
+    log_ratio -= _shared_ratio(1 + new, 1 + old, _tally(totals))
     if not used:
         held[0] = rng.standard_gamma(STRENGTH_PRIOR[0]) / STRENGTH_PRIOR[1]
-    elif _accept(log_ratio, walkers[0], rng):
-        held[0] = proposal
+    elif _accept(log_ratio, walkers[0], rng.random()):
+        held[0] = new
 
-    tables = np.zeros((raters, 2))  # opened by knowing, and by guessing
+    tables = np.zeros((3, raters))  # opened by knowing, by guessing, and by either
     copy(guess_prior, guess)
     counter = new_counter(rng)
     for n in range(used):
         j, k, rating = _split(places[n], classes, categories)
-        weights = held[0] * knows[n], held[0] * guesses[n], floor
+        knows, guesses = held[0] * cells[1, n], held[0] * cells[2, n]
         counter += GOLDEN
-        known, guessed = _seat(flat[places[n]], *weights, scramble(counter))
-        tables[j, 0] += known
-        tables[j, 1] += guessed
+        known, guessed = _seat(cells[0, n], knows, guesses, floor, scramble(counter))
+        tables[0, j] += known
+        tables[1, j] += guessed
+        tables[2, j] += known + guessed
         guess[k, rating] += guessed
     draw_simplexes(guess, rng)
-    if len(skills):
-        _draw_skills(tables, skill_weight, skills, walkers[1:], rng)
+    if not len(skills):
+        return
+    if used:
+        _draw_skill_weights(tables, skill_weight, walkers, rng)
+    coins = np.empty((raters, 2))
+    for side in range(2):
+        if not used:
+            skill_weight[side] = rng.standard_gamma(SKILL_PRIOR[side])
+        for j in range(raters):
+            coins[j, side] = 1 + skill_weight[side] + tables[side, j]
+    draw_simplexes(coins, rng)
+    for j in range(raters):
+        skills[j] = coins[j, 0]
 
 
-@compiled
-def _draw_skills(
-    tables: np.ndarray,
-    weights: np.ndarray,
-    skills: np.ndarray,
-    walkers: np.ndarray,
-    rng: Generator,
+@pasted
+def _draw_skill_weights(
+    tables: np.ndarray, weights: np.ndarray, walkers: np.ndarray, rng: Generator
 ) -> None:
     """Update the two weights of the skills' beta, with the skills integrated out."""
-    sides = tables.T.copy()
-    totals = sides[0] + sides[1]
-    # The weights are closely correlated, so they step together, then apart.
-    for apart, walker in enumerate(walkers):
-        step = walker[0] * rng.standard_normal()
-        new = weights[0] * np.exp(step), weights[1] * np.exp(-step if apart else step)
-        log_ratio = -_shared_ratio(2 + sum(new), 2 + weights.sum(), totals)
-        for side in range(2):
-            log_ratio += _gamma_ratio(new[side], weights[side], SKILL_PRIOR[side], 1.0)
-            log_ratio += _shared_ratio(1 + new[side], 1 + weights[side], sides[side])
-        if _accept(log_ratio, walker, rng):
-            weights[0], weights[1] = new
-    anything = totals.any()
-    for side in range(2):
-        if not anything:
-            weights[side] = rng.standard_gamma(SKILL_PRIOR[side])
-        for j in range(len(skills)):
-            tables[j, side] += 1 + weights[side]
-    draw_simplexes(tables, rng)
-    for j in range(len(skills)):
-        skills[j] = tables[j, 0]
+    known, guessed, either = _tally(tables[0]), _tally(tables[1]), _tally(tables[2])
+    # Steps shrink as raters grow many, but then cost next to nothing beside a sweep.
+    for number in range(2 * min(1 + tables.shape[1] // RATERS_A_STEP, MOST_STEPS)):
+        # The weights are closely correlated, so they step together, then apart.
+        apart, old_a, old_b = number % 2, weights[0], weights[1]
+        factor = np.exp(walkers[1 + apart, 0] * rng.standard_normal())
+        a, b = old_a * factor, old_b / factor if apart else old_b * factor
+        log_ratio = (
+            _gamma_ratio(a, old_a, SKILL_PRIOR[0], 1.0)
+            + _gamma_ratio(b, old_b, SKILL_PRIOR[1], 1.0)
+            + _shared_ratio(1 + a, 1 + old_a, known)
+            + _shared_ratio(1 + b, 1 + old_b, guessed)
+            - _shared_ratio(2 + a + b, 2 + old_a + old_b, either)
+        )
+        if _accept(log_ratio, walkers[1 + apart], rng.random()):
+            weights[0], weights[1] = a, b
 
 
 @inlined
@@ -165,13 +172,13 @@ def _split(place: np.uint32, classes: int, categories: int) -> tuple:
 
 
 @compiled
-def _accept(log_ratio: float, walker: np.ndarray, rng: Generator) -> bool:
+def _accept(log_ratio: float, walker: np.ndarray, chosen: float) -> bool:
     """Decide on a Metropolis step; early on, steer its size toward 40% acceptance."""
     chance = np.exp(min(log_ratio, 0.0))
     walker[1] += 1
     if walker[1] <= TUNING:
         walker[0] *= np.exp((chance - 0.4) * (1 - walker[1] / TUNING))
-    return rng.random() < chance
+    return chosen < chance
 
 
 @compiled
@@ -181,13 +188,12 @@ def _gamma_ratio(new: float, old: float, shape: float, rate: float) -> float:
 
 
 @compiled
-def _rising_ratio(
-    floor: float, new: float, old: float, shares: np.ndarray, counts: np.ndarray
-) -> float:
+def _rising_ratio(floor: float, new: float, old: float, cells: np.ndarray) -> float:
     """Sum log ratios of the rising factorials of ``floor + concentration * share``."""
     total, product = 0.0, 1.0
-    for n, count in enumerate(counts):
-        a, b = floor + new * shares[n], floor + old * shares[n]
+    for n in range(cells.shape[1]):
+        count, share = cells[0, n], cells[1, n] + cells[2, n]
+        a, b = floor + new * share, floor + old * share
         if count >= MANY:
             total += _long_ratio(a, b, count)
             continue
@@ -202,17 +208,26 @@ def _rising_ratio(
 
 
 @compiled
-def _shared_ratio(new: float, old: float, counts: np.ndarray) -> float:
-    """Sum log ratios of the rising factorials of one weight, over many counts."""
-    total, often = 0.0, np.zeros(MANY)
+def _tally(counts: np.ndarray) -> np.ndarray:
+    """Return how many counts have each value below `MANY`, then the larger ones."""
+    tally, size = np.zeros(MANY + len(counts)), MANY
     for count in counts:
         if count < MANY:
-            often[int(count)] += 1
+            tally[int(count)] += 1
         else:
-            total += _long_ratio(new, old, count)
-    longer = 0.0
+            tally[size] = count
+            size += 1
+    return tally[:size]
+
+
+@compiled
+def _shared_ratio(new: float, old: float, tally: np.ndarray) -> float:
+    """Sum log ratios of the rising factorials of one weight, over a `_tally`."""
+    total = longer = 0.0
+    for n in range(MANY, len(tally)):
+        total += _long_ratio(new, old, tally[n])
     for count in range(MANY - 1, 0, -1):
-        longer += often[count]
+        longer += tally[count]
         if longer:
             total += longer * np.log((new + count - 1) / (old + count - 1))
     return total

@@ -18,8 +18,8 @@ from consensus.models.base.capabilities import SupportsEM
 from consensus.models.base.latent_class import Counts, LatentClass
 from consensus.models.base.variables import BATCH, Point, count, select
 from consensus.numerics.kernels import generator
-from consensus.recalibration.evidence import Evidence, Items
-from consensus.recalibration.mixture import Recalibration
+from consensus.recalibration.evidence import Items
+from consensus.recalibration.mixture import Case, Recalibration
 
 WORK = 2_000_000_000  # multiplications
 DRAWS = 200, 1000  # the fewest and the most, unless the user says
@@ -71,32 +71,34 @@ def point(
     return replace(optimum, statistics={})
 
 
-def by_case(
+def item_draws(
     recalibration: Recalibration, items: Items, draws: int, rng: Generator
-) -> Iterator[Iterator[np.ndarray]]:
-    """Yield, for each case, some items' probabilities under its share of the draws."""
-    cases = recalibration.cases
+) -> Iterator[tuple[Case, np.ndarray]]:
+    """Yield some items' class probabilities under each draw, case by case."""
+    cases, evidence = recalibration.cases, recalibration.evidence
     ends = np.round(draws * np.cumsum([0, *(case.weight for case in cases)]))
     for case, share in zip(cases, np.diff(ends).astype(int), strict=True):
-        if case.raters == "independent":
-            drawn = _own_draws(recalibration.evidence, items, share)
-        else:
-            drawn = recalibration.draws(case, share, rng, items)
-        yield (items.given.with_gold(chances.copy()) for chances in drawn)
+        if case.raters != "independent":
+            yield from ((case, p) for p in recalibration.draws(case, share, rng, items))
+            continue
+        own = evidence.posterior.pooled()
+        for number in np.linspace(0, count(own) - 1, share).astype(int):
+            one = select(own, slice(number, number + 1))
+            yield case, evidence.model.score(one, items.seen).estimates
 
 
 def _points(
     recalibration: Recalibration, model: LatentClass, draws: int, rng: Generator
 ) -> Iterator[Point]:
-    items = recalibration.items
-    assignment = Assignment.empty(items.given)
+    items, last, last_case = recalibration.items, {}, None
+    patterns, assignment = items.given, Assignment.empty(items.given)
     counts = Counts(assignment.members, assignment.counts)  # `reassign` keeps them
-    for drawn in by_case(recalibration, items, draws, rng):
-        last = None
-        for chances in drawn:
-            reassign(items.given, chances, assignment, rng)
-            last = model.redraw(last, counts, rng) if last else model.draw(counts, rng)
-            yield last | _accuracy(recalibration, model, last, counts)
+    for case, chances in item_draws(recalibration, items, draws, rng):
+        reassign(patterns, patterns.with_gold(chances.copy()), assignment, rng)
+        is_next = case is last_case
+        last = model.redraw(last, counts, rng) if is_next else model.draw(counts, rng)
+        last_case = case
+        yield last | _accuracy(recalibration, model, last, counts)
 
 
 def _accuracy(
@@ -111,11 +113,3 @@ def _accuracy(
         right = theirs.trace(axis1=1, axis2=2) + accuracy[rules]
         accuracy[rules] = right / (theirs.sum((1, 2)) + 1)
     return {"accuracy": accuracy}
-
-
-def _own_draws(evidence: Evidence, items: Items, draws: int) -> Iterator[np.ndarray]:
-    """Yield the items' class probabilities under some of the rating model's draws."""
-    own = evidence.posterior.pooled()
-    for number in np.linspace(0, count(own) - 1, draws).astype(int):
-        one = select(own, slice(number, number + 1))
-        yield evidence.model.score(one, items.seen).estimates

@@ -7,7 +7,6 @@ the reported variance as the one within chains, and ESS by batch means.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
@@ -46,7 +45,10 @@ def mixing(recalibration: Recalibration, halves: Sequence[Point]) -> Mixing:
     patterns = _busiest_apart(
         items.given, recalibration.evidence.ratings.busiest(BUSIEST)
     )
-    drawn = chain(*joint.by_case(recalibration, items, DRAWS, generator(0)))
+    drawn = (
+        patterns.with_gold(chances.copy())
+        for _, chances in joint.item_draws(recalibration, items, DRAWS, generator(0))
+    )
     shares, totals = _shares(patterns, by_half.mean(0))
     between, shared = (
         np.var([_shares(patterns, chances)[0] for chances in some], 0, ddof=1)

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from consensus.models.base.likelihood import fill_table, new_table, weigh
+from consensus.models.base.likelihood import class_probabilities, new_table
 from consensus.numerics.kernels import (
     GOLDEN,
     choose,
     compiled,
-    copy,
     new_counter,
     uniform,
 )
@@ -46,13 +45,11 @@ def draw_classes(
     return assignment
 
 
-@compiled
 def count_at_draws(
     patterns: Patterns,
     prevalence: np.ndarray,
     confusion: np.ndarray,
     reference: np.ndarray,
-    assignment: Assignment,
     rng: Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Draw the classes at each draw of the parameters.
@@ -61,20 +58,13 @@ def count_at_draws(
     items the `reference` probabilities put in each class.
     """
     members, counts = np.empty_like(prevalence), np.empty_like(confusion)
-    classes = reference.shape[1]
-    overlaps = np.zeros((len(prevalence), classes, classes))
-    table, items = new_table(patterns.shape), assignment.items
-    probabilities, unused = np.empty_like(reference), np.empty(len(reference))
-    for draw in range(len(prevalence)):
-        fill_table(table, confusion[draw])
-        weigh(patterns, prevalence[draw], table, probabilities, unused)
+    overlaps = np.empty((len(prevalence), *[reference.shape[1]] * 2))
+    assignment, table = Assignment.empty(patterns), new_table(patterns.shape)
+    for draw, point in enumerate(zip(prevalence, confusion, strict=True)):
+        probabilities, _ = class_probabilities(patterns, *point, table)
         reassign(patterns, probabilities, assignment, rng)
-        copy(assignment.members, members[draw])
-        copy(assignment.counts, counts[draw])
-        for p in range(len(reference)):
-            for k in range(classes):
-                for other in range(classes if items[p, k] else 0):
-                    overlaps[draw, k, other] += items[p, k] * reference[p, other]
+        items, members[draw], counts[draw] = assignment
+        overlaps[draw] = items.T @ reference
     return members, counts, overlaps
 
 
@@ -101,8 +91,8 @@ def reassign(
             k = choose(probabilities, p, uniform(counter))
             if count[p] == 1 and items[p, k] == 1:
                 continue
-            drawn[:] = 0
-            drawn[k] = 1
+            for other in range(classes):
+                drawn[other] = other == k
             for _ in range(count[p] - 1):
                 counter += GOLDEN
                 drawn[choose(probabilities, p, uniform(counter))] += 1

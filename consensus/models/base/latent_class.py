@@ -9,10 +9,11 @@ import pandas as pd
 from numpy.random import Generator
 
 from consensus.errors import InputError
-from consensus.models.base.assignment import Assignment, count_at_draws, draw_classes
+from consensus.models.base.assignment import count_at_draws, draw_classes
 from consensus.models.base.likelihood import (
     class_probabilities,
     count_ratings,
+    new_table,
     weigh_draws,
 )
 from consensus.models.base.model import BUSIEST, BoundModel, Model, Scores
@@ -144,11 +145,11 @@ class LatentClass(BoundModel):
     ) -> Scores:
         """Score the distinct items, or some other patterns."""
         patterns = self.patterns if patterns is None else patterns
-        size = len(patterns.copies)
+        size, table = len(patterns.copies), new_table(patterns.shape)
         sums, kept = np.zeros((size, patterns.shape[2])), [np.empty((0, size))]
         for batch in batches(draws, size):
             log_likelihood = np.empty((count(batch), size))
-            weigh_draws(patterns, *_simplexes(batch), sums, log_likelihood)
+            weigh_draws(patterns, *_simplexes(batch), table, sums, log_likelihood)
             kept += [log_likelihood] * pointwise
         sums /= count(draws)
         return Scores(sums, np.concatenate(kept))
@@ -261,9 +262,7 @@ class LatentClass(BoundModel):
     ) -> tuple[Classified, np.ndarray]:
         """Draw classes at each draw; also cross them with some class probabilities."""
         patterns = self.free_patterns
-        *counts, overlaps = count_at_draws(
-            patterns, *_simplexes(draws), reference, Assignment.empty(patterns), rng
-        )
+        *counts, overlaps = count_at_draws(patterns, *_simplexes(draws), reference, rng)
         return Classified(draws, Counts(*counts), self.gold_counts), overlaps
 
     def class_scores(self, classified: Classified) -> np.ndarray:

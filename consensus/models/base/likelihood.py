@@ -7,7 +7,7 @@ arrays by (rater, class, rating).
 
 import numpy as np
 
-from consensus.numerics.kernels import add, compiled
+from consensus.numerics.kernels import add, compiled, pasted
 from consensus.numerics.lanes import LANES, load, plus, store, times
 from consensus.ratings.patterns import Patterns
 
@@ -45,7 +45,6 @@ def count_ratings(
     return _count(patterns, np.ascontiguousarray(probabilities, float), table)
 
 
-@compiled
 def new_table(shape: tuple[int, int, int, int]) -> np.ndarray:
     """Return a table of zeros, with its columns padded to whole lanes."""
     _, raters, classes, categories = shape
@@ -110,18 +109,19 @@ def weigh_draws(
     patterns: Patterns,
     prevalence: np.ndarray,
     confusion: np.ndarray,
+    table: np.ndarray,
     sums: np.ndarray,
     log_likelihood: np.ndarray,
 ) -> None:
     """Add each draw's class probabilities to `sums`, and write its log likelihoods."""
-    table, probabilities = new_table(patterns.shape), np.empty_like(sums)
+    probabilities = np.empty(sums.shape)
     for draw in range(len(prevalence)):
         fill_table(table, confusion[draw])
         weigh(patterns, prevalence[draw], table, probabilities, log_likelihood[draw])
         add(probabilities, sums)
 
 
-@compiled
+@pasted
 def _weigh_in_logs(
     patterns: Patterns,
     p: int,

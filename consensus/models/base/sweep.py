@@ -9,7 +9,7 @@ from consensus.models.base.assignment import Assignment, reassign
 from consensus.models.base.capabilities import Output
 from consensus.models.base.likelihood import fill_table, weigh
 from consensus.numerics.dirichlet import draw_simplexes
-from consensus.numerics.kernels import add, compiled, copy
+from consensus.numerics.kernels import add, copy, pasted
 from consensus.ratings.patterns import Patterns
 
 
@@ -27,7 +27,7 @@ class State(NamedTuple):
     log_likelihood: np.ndarray
 
 
-@compiled
+@pasted
 def begin_sweep(state: State, rng: Generator) -> np.ndarray:
     """Draw the classes and the prevalence; return the counts of the ratings."""
     reassign(state.patterns, state.probabilities, state.assignment, rng)
@@ -38,7 +38,7 @@ def begin_sweep(state: State, rng: Generator) -> np.ndarray:
     return state.assignment.counts
 
 
-@compiled
+@pasted
 def end_sweep(state: State, output: Output, draw: int) -> None:
     """Weigh the classes under the new variables, and write them out."""
     patterns, log_likelihood = state.patterns, state.log_likelihood
