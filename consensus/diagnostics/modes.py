@@ -12,6 +12,7 @@ from consensus.models.base.latent_class import LatentClass
 
 APART = 3  # posterior standard deviations between the means of different modes
 ALIKE = 0.15  # mean distance between item probabilities, once relabeled, of twins
+ROUGH_DRAWS = 40  # which give a rival's mass to about a fifth
 LISTED = 24  # relabelings reported, besides those that chains are in
 
 
@@ -56,16 +57,17 @@ class Family:
 
 
 def survey(
-    model: LatentClass, chains: list[Chain], rng: Generator, *, agree: bool = False
+    model: LatentClass, chains: list[Chain], rng: Generator, agree: bool | None = None
 ) -> list[Family]:
     """Group chains into modes and families; the likeliest family comes first.
 
-    Chains that are known to `agree` in all that is reported can only be relabelings.
+    If only a recalibration's results are reported, say whether the chains `agree` in
+    those. Then they can only be relabelings; and either way rough masses will do.
     """
     families: list[list[Mode]] = []  # with moves to the labeling of their first chain
     for number, chain in enumerate(chains):
         for modes in families:
-            move = _match(model, chain, chains[modes[0].chains[0]], agree)
+            move = _match(model, chain, chains[modes[0].chains[0]], bool(agree))
             if move is not None:
                 twins = [mode for mode in modes if (mode.move == move).all()]
                 if twins:
@@ -76,7 +78,8 @@ def survey(
         else:
             families.append([Mode([number], np.arange(len(model.ratings.classes)))])
     families.sort(key=lambda modes: -chains[modes[0].chains[0]].log_density)
-    return [_weighed(model, chains, modes, rng) for modes in families]
+    most = chains[0].draws if agree is None else ROUGH_DRAWS
+    return [_weighed(model, chains, modes, most, rng) for modes in families]
 
 
 def describe(move: np.ndarray, classes: pd.Index) -> str:
@@ -120,11 +123,16 @@ def _match(
 
 
 def _weighed(
-    model: LatentClass, chains: list[Chain], modes: list[Mode], rng: Generator
+    model: LatentClass,
+    chains: list[Chain],
+    modes: list[Mode],
+    most: int,
+    rng: Generator,
 ) -> Family:
     def around(first: Mode) -> Masses:
         members = [chains[number] for number in first.chains]
-        draws = np.vstack([chain.kept[:: len(members)] for chain in members])
+        step = max(len(members) * len(members[0].kept) // most, len(members))
+        draws = np.vstack([chain.kept[::step] for chain in members])
         visited = [np.argsort(mode.move)[first.move] for mode in modes]
         probabilities = pooled_estimates(members)
         return Masses.around(

@@ -222,16 +222,20 @@ def _pair_sums(
     """Sum shared items, agreements and expected agreements; of repeats, the first."""
     start, cell, categories = patterns.start, patterns.cell, patterns.shape[3]
     sums = np.zeros((3, len(chance), len(chance)))
-    answer = np.empty(len(chance), np.int64)
+    answer, present = np.empty((2, len(chance)), np.int64)
     for p, count in enumerate(patterns.copies):
         answer[:] = -1
         for n in range(start[p], start[p + 1]):
             a = seat[cell[n] // categories]
             if a >= 0 and answer[a] < 0:
                 answer[a] = cell[n] % categories
-        present = np.flatnonzero(answer >= 0)
-        for place, a in enumerate(present):
-            for b in present[place + 1 :]:
+        size = 0
+        for b in range(len(answer)):
+            if answer[b] < 0:
+                continue
+            present[size] = b
+            size += 1
+            for a in present[: size - 1]:
                 sums[0, a, b] += count
                 sums[1, a, b] += count * (answer[a] == answer[b])
                 for k in range(classes.shape[1]):

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import ndtr, ndtri
 
+from consensus.numerics.kernels import compiled
 from consensus.ratings import Ratings
 
 BUSIEST = 60  # raters who are paired
@@ -138,19 +138,33 @@ def _tally(ratings: Ratings, raters: np.ndarray) -> tuple[np.ndarray, np.ndarray
     seat = np.full(len(ratings.raters), -1)
     seat[raters] = np.arange(size)
     ratings = ratings.only(seat[ratings.rater] >= 0).sample(MOST_RATINGS)
-    places = ratings.item.astype(np.int64) * size + seat[ratings.rater]
-    places, first = np.unique(places, return_index=True)
-    (item, rater), rating = np.divmod(places, size), ratings.rating[first]
-
-    root, items = np.sqrt(ratings.counts[item]), len(ratings.items)
-    present = sparse.csr_array((root, (item, rater)), (items, size))
-    answered = sparse.csr_array(
-        (root, (rater * categories + rating, item)), (size * categories, items)
+    rated = ratings.per_item() > 0
+    table = np.full((rated.sum(), size), -1, np.int32)
+    row = (rated.cumsum() - 1)[ratings.item]
+    table[row[::-1], seat[ratings.rater[::-1]]] = ratings.rating[
+        ::-1
+    ]  # the first stays
+    answers, alike = _count_pairs(
+        table, ratings.counts[rated].astype(float), categories
     )
-    _, alike = np.unique(item * categories + rating, return_inverse=True)
-    same = sparse.csr_array((root, (alike, rater)), (len(alike), size))
-    answers = (answered @ present).toarray().reshape(size, categories, size)
-    return answers.transpose(0, 2, 1), (same.T @ same).toarray()
+    return answers.transpose(0, 2, 1), alike
+
+
+@compiled
+def _count_pairs(
+    table: np.ndarray, counts: np.ndarray, categories: int
+) -> tuple[np.ndarray, np.ndarray]:
+    size = table.shape[1]
+    answers, alike = np.zeros((size, categories, size)), np.zeros((size, size))
+    for i in range(len(table)):
+        row, count = table[i], counts[i]
+        for a in range(size):
+            if row[a] >= 0:
+                given, same, own = answers[a, row[a]], alike[a], row[a]
+                for b in range(size):
+                    given[b] += count * (row[b] >= 0)
+                    same[b] += count * (row[b] == own)
+    return answers, alike
 
 
 def _from_the_others(

@@ -45,10 +45,11 @@ class Posterior:
         """Pool finished chains."""
         model, thin = chains[0].model, chains[0].thin
         mean, variance = pooled_moments(chains)
+        kept = [chain.kept for chain in chains]
         return cls(
             model.layout.split(mean),
             model.layout.split(np.sqrt(variance)),
-            model.layout.split(np.stack([chain.kept for chain in chains])),
+            model.layout.split(np.stack(kept) if len(kept) > 1 else kept[0][None]),
             thin,
             {
                 name: values[:, ::thin]

@@ -1,5 +1,7 @@
 """Draws from rows of probabilities."""
 
+from functools import reduce
+
 import numpy as np
 from numpy.random import Generator
 
@@ -9,6 +11,19 @@ from consensus.numerics.kernels import choose, compiled
 def normalised(weights: np.ndarray) -> np.ndarray:
     """Scale the last axis to sum to 1."""
     return weights / np.einsum("...l->...", weights)[..., None]
+
+
+def largest(values: np.ndarray) -> np.ndarray:
+    """Return the maximum along the last axis, over which NumPy is slow if it is short."""
+    if values.shape[-1] > 16:
+        return values.max(-1)
+    return reduce(np.maximum, np.moveaxis(values, -1, 0))
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Return probabilities along the last axis."""
+    odds = scores - largest(scores)[..., None]
+    return normalised(np.exp(odds, odds))
 
 
 @compiled

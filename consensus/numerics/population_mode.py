@@ -69,9 +69,18 @@ def _expected_tables(
 
 @compiled
 def _harmonics(weight: float, counts: np.ndarray) -> float:
-    total = 0.0
+    """Sum `_harmonic` over many counts, which share its first terms."""
+    whole, parts = np.zeros(TERMS + 1), np.zeros(TERMS + 1)
+    total = longer = 0.0
     for count in counts:
-        total += _harmonic(weight, count)
+        term = min(int(count), TERMS)
+        whole[term] += 1
+        parts[term] += count - term
+        if count > TERMS:
+            total += _tail(weight, count)
+    for term in range(TERMS - 1, -1, -1):
+        longer += whole[term + 1]
+        total += (longer + parts[term]) / (weight + term)
     return total
 
 
@@ -86,6 +95,9 @@ def _harmonic(weight: float, count: float) -> float:
     while term < min(count, TERMS):
         total += min(count - term, 1.0) / (weight + term)
         term += 1
-    if count > TERMS:
-        total += np.log((weight + count - 0.5) / (weight + TERMS - 0.5))
-    return total
+    return total + _tail(weight, count) if count > TERMS else total
+
+
+@inlined
+def _tail(weight: float, count: float) -> float:
+    return np.log((weight + count - 0.5) / (weight + TERMS - 0.5))

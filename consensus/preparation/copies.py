@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from consensus.diagnostics.tetrads import dependent_pairs
 from consensus.preparation import repeats
@@ -38,15 +39,24 @@ def merged(ratings: Ratings, families: list[list[int]]) -> Ratings:
     if not families:
         return ratings
     raters = len(ratings.raters)
-    first, second, rank = np.arange(raters), np.arange(raters), np.zeros(raters)
-    limits = np.full(raters, repeats.ALL)
+    first, second, rank = np.full((3, raters), -1)
     for family in families:
         first[family], second[family] = family[:2]
-        rank[family], limits[family] = range(len(family)), 1
-    ratings = ratings.only(np.argsort(rank[ratings.rater], kind="stable"))
-    place = ratings.item.astype(np.int64) * raters + first[ratings.rater]
-    alike = repeats.company(place * len(ratings.categories) + ratings.rating)
-    others = repeats.company(place)
-    seat = np.where(alike < others, second[ratings.rater], first[ratings.rater])
-    seat = np.where(others > 0, seat, ratings.rater).astype(np.int32)
-    return repeats.thinned(replace(ratings, rater=seat), limits.tolist())
+        rank[family] = range(len(family))
+    kept = rank[ratings.rater] < 0
+    rows = np.flatnonzero(~kept)
+    who = ratings.rater[rows]
+    place = pd.factorize(ratings.item[rows].astype(np.int64) * raters + first[who])[0]
+    others = np.bincount(place)[place] - 1
+    alike = repeats.company(place * len(ratings.categories) + ratings.rating[rows])
+    # Of each place's ratings: the commonest, then the best rater's, then the earliest.
+    claim = (alike * (rank.max() + 1) - rank[who]) * len(rows) - np.arange(len(rows))
+    best = np.full(len(rows), claim.min(initial=0))
+    np.maximum.at(best, place, claim)
+    kept[rows] = claim == best[place]
+    seat, shared = (
+        ratings.rater.copy(),
+        np.where(alike < others, second[who], first[who]),
+    )
+    seat[rows] = np.where(others > 0, shared, who)
+    return replace(ratings, rater=seat).only(kept)

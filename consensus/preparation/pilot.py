@@ -77,8 +77,7 @@ class Pilot:
         return next(islice(self.model.em_steps(start, use_prior=True), STEPS, None))[0]
 
     def _log_likelihood(self, point: Point) -> float:
-        scores = self.model.score(select(point, None), pointwise=True)
-        return float(scores.log_likelihood[0] @ self.model.patterns.copies)
+        return float(self.model.log_likelihood(select(point, None))[0])
 
 
 def may_have_idlers(ratings: Ratings) -> bool:

@@ -98,7 +98,8 @@ def thinned(ratings: Ratings, limits: list[int]) -> Ratings:
 
 def company(keys: np.ndarray) -> np.ndarray:
     """Count, for each key, the others that equal it."""
-    codes = pd.factorize(keys)[0]
+    is_dense = keys.max(initial=0) < 8 * len(keys)  # then a table beats hashing
+    codes = keys if is_dense else pd.factorize(keys)[0]
     return np.bincount(codes)[codes] - 1
 
 

@@ -41,6 +41,8 @@ class Preparation:
         Raters who are left out.
     batches : Batches or None
         How items are sorted into sets that each have their own prevalence.
+    dropped : int
+        How many of the ratings that it was found from were beyond the `limits`.
     """
 
     limits: list[int] = field(default_factory=list)
@@ -48,12 +50,19 @@ class Preparation:
     rules: list[int] = field(default_factory=list)
     idlers: list[int] = field(default_factory=list)
     batches: Batches | None = None
+    dropped: int = 0
 
     @classmethod
     def of(cls, ratings: Ratings) -> "Preparation":
-        """Find what some ratings need. Each step sees what the earlier ones leave."""
-        limits = repeats.limits(ratings)
-        ratings = repeats.thinned(ratings, limits)
+        """Find what some ratings need."""
+        return cls.applied_to(ratings)[0]
+
+    @classmethod
+    def applied_to(cls, given: Ratings) -> tuple["Preparation", Ratings]:
+        """Do `of` and `apply` at once. Each step sees what the earlier ones leave."""
+        limits = repeats.limits(given)
+        ratings = repeats.thinned(given, limits)
+        dropped = given.n_ratings - ratings.n_ratings if limits else 0
         families = copies.find(ratings)
         ratings = copies.merged(ratings, families)
         rules, idlers = silence.single_minded(ratings), []
@@ -67,10 +76,10 @@ class Preparation:
             rough = rough or pilot.Pilot(sample)
             if more := rough.idlers().tolist():
                 idlers += more
-                batches, _ = _batches_and_pilot(
-                    *(_without(r, more) for r in (ratings, sample))
-                )
-        return cls(limits, families, rules, sorted(idlers), batches)
+                ratings, sample = _without(ratings, more), _without(sample, more)
+                batches, _ = _batches_and_pilot(ratings, sample)
+        found = cls(limits, families, rules, sorted(idlers), batches, dropped)
+        return found, batches.grouped(ratings) if batches else ratings
 
     def apply(self, ratings: Ratings) -> Ratings:
         """Return ratings as the model should see them. New raters may follow ours."""
@@ -103,10 +112,7 @@ class Preparation:
         def named(raters: list[int]) -> list:
             return ratings.raters[raters].tolist()
 
-        if self.limits:
-            dropped = (
-                ratings.n_ratings - repeats.thinned(ratings, self.limits).n_ratings
-            )
+        if dropped := self.dropped:
             yield (
                 "repeated-ratings",
                 "Raters' repeats of an item mostly say the same thing again.",

@@ -84,7 +84,9 @@ class Patterns(NamedTuple):
         """Count each pattern's ratings by category, with a weight for each rater."""
         _, raters, _, categories = self.shape
         weights = np.ones(raters) if weights is None else weights
-        return self.total(np.kron(weights[:, None], np.eye(categories)))
+        return self.total(
+            np.multiply.outer(weights, np.eye(categories)).reshape(-1, categories)
+        )
 
     def with_gold(self, probabilities: np.ndarray) -> np.ndarray:
         """Put each gold pattern's probability on its class, in place."""

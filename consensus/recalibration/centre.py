@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import expit, log_softmax
 
 from consensus.models.base.priors import DirichletModel
-from consensus.numerics.categorical import normalised
+from consensus.numerics.categorical import largest, normalised, softmax
 from consensus.ratings import UNKNOWN
 from consensus.recalibration.evidence import Evidence, Items
 from consensus.recalibration.prevalence import matching_offsets
 from consensus.recalibration.prior import Prior
-from consensus.recalibration.regression import Terms, probabilities
+from consensus.recalibration.regression import Terms
 
 LEAD = 0.2  # the least log odds by which a class that model and vote agree on is ahead
 UNDERSTATEMENT = 4  # evening out stops at this many times a class's share of the votes
@@ -68,8 +68,10 @@ class Centre:
         by_group = self.log_prevalence
         if patterns.shape[0] != len(by_group):  # new items, with no groups
             by_group = np.log(self.prevalence)[None]
-        log_prevalence = log_softmax(by_group[patterns.group] + items.outside, axis=1)
-        perceived = probabilities(log_prevalence + given @ self.weights + self.offsets)
+        log_prevalence = by_group[patterns.group]
+        if patterns.features.size:
+            log_prevalence = log_softmax(log_prevalence + items.outside, axis=1)
+        perceived = softmax(log_prevalence + given @ self.weights + self.offsets)
         ratio = perceived / np.exp(log_prevalence)
         features = np.empty((*ratio.shape, 2))
         features[..., 0] = np.log(self.noise + (1 - self.noise) * ratio)
@@ -81,7 +83,7 @@ class Centre:
             scores[np.arange(len(rows)), agreed],
             -np.inf,
         )
-        features[rows, agreed, 0] += np.maximum(scores.max(1) + LEAD - own, 0)
+        features[rows, agreed, 0] += np.maximum(largest(scores) + LEAD - own, 0)
         features[patterns.sizes == 0] = 0
         return log_prevalence, replace(items.terms, features=features)
 

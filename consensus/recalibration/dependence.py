@@ -16,7 +16,7 @@ CORRELATION_Z = 3.3, 2.3
 LOG10_PAIR_P = -3, -2  # of the least expected pair, times the number of pairs
 INFORMEDNESS = 0.15, 0.25  # near chance, a class can be anything that raters share
 # The correlation is measured with care within this many errors of its test.
-NEAR, ROUGH_WORK, CAREFUL_WORK = 2.5, 3_000_000, 100_000_000
+NEAR, ROUGH_WORK, CAREFUL_WORK = 2, 3_000_000, 100_000_000
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ import pandas as pd
 from consensus.engines.posterior import Posterior
 from consensus.models.base.latent_class import LatentClass
 from consensus.models.base.variables import Point, select
-from consensus.numerics.categorical import normalised
+from consensus.numerics.categorical import largest, normalised, softmax
 from consensus.ratings import UNKNOWN, Ratings
 from consensus.ratings.patterns import Patterns
 from consensus.recalibration import rules
 from consensus.recalibration.agreement import RaterAgreement
 from consensus.recalibration.prevalence import simple_prevalence
 from consensus.recalibration.prior import Descriptors
-from consensus.recalibration.regression import Terms, probabilities
+from consensus.recalibration.regression import Terms
 
 CORRELATION = 0.2  # n ratings count as n / (1 + (n - 1) * CORRELATION)
 FLOOR = 0.01  # of probability, spread evenly, which bounds what the model can claim
@@ -176,7 +176,7 @@ class Evidence:
         features = self._features(patterns, logs, weights)
         first = (logs + np.log(mean["prevalence"] + 1e-6)[patterns.group]).argmax(1)
         votes = features[..., 1]
-        leads = votes[np.arange(len(votes)), first] == votes.max(1)
+        leads = votes[np.arange(len(votes)), first] == largest(votes)
         outside *= np.where(patterns.sizes > 0, BESIDE, 1)[:, None]
         return features, outside, np.where(leads, first, UNKNOWN)
 
@@ -188,14 +188,12 @@ class Evidence:
         prevalence = self.model.overall(self.posterior.mean["prevalence"])
         scores = np.log(prevalence + 1e-6) + logs / discount
         features = np.empty((*scores.shape, 2))
-        features[..., 0] = probabilities(scores) + FLOOR / classes
+        features[..., 0] = softmax(scores) + FLOOR / classes
         features[..., 1] = patterns.votes(weights)[:, :classes] + 1 / classes
         if len(self.rules):
-            features[..., 0] = (
-                probabilities(rules.VOTE * features[..., 1]) + FLOOR / classes
-            )
+            features[..., 0] = softmax(rules.VOTE * features[..., 1]) + FLOOR / classes
         np.log(features, out=features)
-        features -= features.mean(1, keepdims=True)
+        features -= np.einsum("pkf->pf", features)[:, None] / classes
         return features
 
 

@@ -14,22 +14,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 from scipy import sparse
-from scipy.special import softmax
 
 from consensus.models.base.variables import BATCH
-from consensus.numerics.categorical import normalised
+from consensus.numerics.categorical import normalised, softmax
 from consensus.numerics.kernels import generator
 from consensus.ratings import UNKNOWN
 from consensus.recalibration import selection
 from consensus.recalibration.centre import Centre, expected_prevalence
 from consensus.recalibration.evidence import Evidence, Items
 from consensus.recalibration.prior import Prior
-from consensus.recalibration.regression import Normal, Terms, laplace, probabilities
+from consensus.recalibration.regression import Normal, Terms, antithetic_mean, laplace
 
 NEGLIGIBLE = 1e-4  # of probability
 WORK = 20_000_000  # numbers to spend on averaging over the coefficients
 PAIRS = 16, 256  # the fewest and most pairs of draws for that
 OWN_DRAWS = 400  # of the rating model, for its own probabilities of gold items
+FEWEST_ITEMS = 64  # to average at once
 TRIAL_ITEMS, TRIAL_PAIRS = 2000, 16
 FOLDS = 5
 
@@ -95,7 +95,7 @@ class Recalibration:
         log_prevalence, terms = rough.terms(some)
         spread = self._averaged(cases, log_prevalence, terms, None, TRIAL_PAIRS)
         plain = replace(some, agreed=np.full_like(some.agreed, UNKNOWN))
-        central = probabilities(prior_scores(*rough.terms(plain)))
+        central = softmax(prior_scores(*rough.terms(plain)))
         inflation = (some.seen.copies @ spread) / (some.seen.copies @ central)
         return Centre.of(*parts, normalised(wanted / inflation))
 
@@ -124,10 +124,17 @@ class Recalibration:
         self, case: Case, count: int, rng: Generator, items: Items | None = None
     ) -> Iterator[np.ndarray]:
         """Yield probabilities under draws from a case; by default the fitted items'."""
-        terms = self.terms(items or self.items)
-        for batch in self._batches(case, *terms, -(-count // 2), rng):
-            yield from np.moveaxis(batch, 2, 0)[:count]
-            count -= batch.shape[2]
+        log_prevalence, terms = self.terms(items or self.items)
+        centre = _central_scores(case, log_prevalence, terms)
+        size, pairs = terms.layout.size, -(-count // 2)
+        step = max(BATCH // (centre.size + size), 1)
+        for first in range(0, pairs, step):
+            drawn = case.coefficients.draw(min(step, pairs - first), rng)
+            moved = np.moveaxis(terms.scores(drawn[:size]), 2, 0)
+            batch = np.concatenate([centre + moved, centre - moved])[
+                : count - 2 * first
+            ]
+            yield from softmax(batch)
 
     def correction(self, case: Case, scores: np.ndarray) -> np.ndarray:
         """Return how gold would move the coefficients, to first order, by version.
@@ -139,7 +146,7 @@ class Recalibration:
         design = matrix[:, normal.updated]
         fitted = base + (design @ normal.mean[normal.updated]).reshape(base.shape)
         chances, moved = (
-            probabilities(fitted)[..., None],
+            softmax(fitted)[..., None],
             scores - scores.mean(2)[..., None],
         )
         moved -= (chances * moved).sum(1, keepdims=True)
@@ -217,7 +224,7 @@ class Recalibration:
                 )
                 fits.append((raters, selected, normal))
                 logs.append(np.log(priors[raters] * chance) + log_evidence)
-        weights = softmax(logs)
+        weights = softmax(np.array(logs))
         weights[weights < NEGLIGIBLE] = 0
         return [
             Case(raters, selected, weight / weights.sum(), normal)
@@ -241,28 +248,16 @@ class Recalibration:
                 mean += case.weight * own
                 continue
             # A fixed seed: these draws only stand in for an integral.
-            count, rng = int(np.ceil(pairs * case.weight**0.5)), generator(0)
-            for batch in self._batches(case, log_prevalence, terms, count, rng):
-                mean += case.weight / (2 * count) * batch.sum(2)
+            count, normal = int(np.ceil(pairs * case.weight**0.5)), case.coefficients
+            moved = normal.draw(count, generator(0))[: terms.layout.size]
+            step = max(BATCH // (count * mean.shape[1]), FEWEST_ITEMS)
+            centre = _central_scores(case, log_prevalence, terms)
+            for first in range(0, len(mean), step):
+                some = slice(first, first + step)
+                mean[some] += case.weight * antithetic_mean(
+                    centre[some], terms.part(some).scores(moved)
+                )
         return mean
-
-    def _batches(
-        self,
-        case: Case,
-        log_prevalence: np.ndarray,
-        terms: Terms,
-        pairs: int,
-        rng: Generator,
-    ) -> Iterator[np.ndarray]:
-        """Yield probabilities by (item, class, draw), for a few antithetic pairs."""
-        normal, size = case.coefficients, terms.layout.size
-        centre = prior_scores(log_prevalence, terms)[..., None]
-        centre += terms.scores(normal.mean[:size, None])
-        step = max(BATCH // (centre.size + size), 1)
-        for first in range(0, pairs, step):
-            standard = rng.standard_normal((min(step, pairs - first), len(normal.sd)))
-            moved = terms.scores(normal.deviations(standard.T)[:size])
-            yield probabilities(np.concatenate([centre + moved, centre - moved], 2))
 
     @cached_property
     def _own_terms(self) -> tuple[np.ndarray, Terms]:
@@ -300,6 +295,14 @@ class Recalibration:
         draws = self.evidence.posterior.pooled(OWN_DRAWS)
         patterns = self.items.seen.take(self.gold.places)
         return self.evidence.model.score(draws, patterns).estimates
+
+
+def _central_scores(case: Case, log_prevalence: np.ndarray, terms: Terms) -> np.ndarray:
+    """Return some items' scores at the mean of a case's coefficients."""
+    scores, mean = prior_scores(log_prevalence, terms), case.coefficients.mean
+    if mean.any():
+        scores += terms.scores(mean[: terms.layout.size, None])[..., 0]
+    return scores
 
 
 def prior_scores(log_prevalence: np.ndarray, terms: Terms) -> np.ndarray:

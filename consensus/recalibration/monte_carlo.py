@@ -16,7 +16,7 @@ from consensus.models.base.latent_class import COMMONEST
 from consensus.models.base.likelihood import count_ratings
 from consensus.models.base.model import BUSIEST
 from consensus.models.base.variables import Point, select
-from consensus.numerics.categorical import normalised
+from consensus.numerics.categorical import normalised, softmax
 from consensus.numerics.kernels import generator
 from consensus.ratings import UNKNOWN
 from consensus.ratings.patterns import Patterns
@@ -24,7 +24,6 @@ from consensus.recalibration import joint
 from consensus.recalibration.centre import Centre, expected_prevalence
 from consensus.recalibration.evidence import Items
 from consensus.recalibration.mixture import Case, Recalibration, prior_scores
-from consensus.recalibration.regression import probabilities
 
 MOST_PROBABILITIES = 50_000  # beyond which a sample of the items is followed
 DRAWS = 48  # for the reported variances
@@ -95,7 +94,7 @@ def _by_half(
         for case, scores in zip(cases, every.transpose(3, 1, 2, 0), strict=True):
             if is_gold.any():
                 scores += terms.scores(recalibration.correction(case, scores[is_gold]))
-            result += case.weight * probabilities(scores).transpose(2, 0, 1)
+            result += case.weight * softmax(scores.transpose(2, 0, 1))
     return np.array([items.given.with_gold(chances) for chances in result])
 
 

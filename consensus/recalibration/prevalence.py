@@ -6,7 +6,7 @@ import numpy as np
 
 from consensus.engines import em
 from consensus.models.mace import Mace
-from consensus.numerics.categorical import normalised
+from consensus.numerics.categorical import normalised, softmax
 from consensus.ratings import Ratings
 from consensus.recalibration.agreement import RaterAgreement
 
@@ -49,7 +49,7 @@ def matching_offsets(
     scores: np.ndarray, copies: np.ndarray, prevalence: np.ndarray
 ) -> np.ndarray:
     """Return what to add to each class's scores for their softmax to have this mean."""
-    odds = np.exp(scores - scores.max(1, keepdims=True))
+    odds = softmax(scores)
     shares, offsets = copies / copies.sum(), np.zeros(len(prevalence))
     for _ in range(MATCHING_STEPS):
         chances = normalised(odds * np.exp(offsets))

@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from scipy import linalg, sparse
 from scipy.special import log_softmax
 
 from consensus.models.base.variables import Layout
+from consensus.numerics.categorical import softmax
 from consensus.ratings import UNKNOWN
 from consensus.ratings.patterns import Patterns
 
@@ -109,6 +111,14 @@ class Terms:
         dense = sparse.csc_array(self.features.reshape(-1, features))
         return sparse.hstack([dense, by_class, self.votes], "csc")
 
+    def part(self, span: slice) -> "Terms":
+        """Return the terms of a run of the items: a quick `take`."""
+        if span.start == 0 and span.stop >= len(self.features):
+            return self
+        classes = self.features.shape[1]
+        votes = self.votes[span.start * classes : span.stop * classes]
+        return Terms(self.features[span], self.covariates[span], votes, self.layout)
+
     def take(self, chosen: np.ndarray) -> "Terms":
         """Return the terms of some of the items."""
         classes = self.features.shape[1]
@@ -131,6 +141,10 @@ class Normal(NamedTuple):
     sd: np.ndarray
     updated: np.ndarray = np.empty(0, int)
     root: np.ndarray = np.empty((0, 0))
+
+    def draw(self, count: int, rng: Generator) -> np.ndarray:
+        """Return draws less the `mean`, by (coefficient, draw)."""
+        return self.deviations(rng.standard_normal((count, len(self.sd))).T.copy())
 
     def deviations(self, standard: np.ndarray) -> np.ndarray:
         """Turn standard normal draws, by (coefficient, draw), into ours less `mean`."""
@@ -186,12 +200,18 @@ def laplace(
     return Normal(mean, sd, updated, root), height - np.log(lower.diagonal()).sum()
 
 
-def probabilities(scores: np.ndarray) -> np.ndarray:
-    """Return the softmax over the classes of scores by (item, class, ...), in place."""
-    scores -= scores.max(1, keepdims=True)
-    np.exp(scores, out=scores)
-    scores /= scores.sum(1, keepdims=True)
-    return scores
+def antithetic_mean(centre: np.ndarray, moved: np.ndarray) -> np.ndarray:
+    """Average the softmax of `centre` plus and minus each draw; `moved` is used up.
+
+    They are by (item, class) and (item, class, draw). One exponential serves both signs.
+    """
+    odds, total = softmax(centre), np.zeros_like(centre)
+    factors = np.exp(moved.clip(-300, 300, moved), moved)
+    for _ in "+-":
+        sums = np.einsum("pk,pkd->pd", odds, factors)
+        total += np.einsum("pkd,pd->pk", factors, np.reciprocal(sums, sums))
+        np.reciprocal(factors, factors)
+    return odds * total / (2 * moved.shape[2])
 
 
 def _sparse(shape: tuple[int, int], *blocks: tuple) -> sparse.csr_array:

@@ -145,8 +145,7 @@ def _survey(
         reported = monte_carlo.mixing(stage.after(posterior)[0], halves)
     if not model.can_relabel:
         return reported, []
-    agree = reported is not None and reported.agree
-    return reported, modes.survey(model, chains, rng, agree=agree)
+    return reported, modes.survey(model, chains, rng, reported and reported.agree)
 
 
 def _moved_starts(

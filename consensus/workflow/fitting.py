@@ -127,8 +127,7 @@ def fit_ratings(
     # Gold is kept for recalibration, which can test it and allow for how it was chosen.
     seen, preparation = without_gold(data) if recalibrates else data, None
     if recalibrates and isinstance(chosen, models.Pooled) and data.answers_are_classes:
-        preparation = Preparation.of(seen)
-        seen = preparation.apply(seen)
+        preparation, seen = Preparation.applied_to(seen)
     bound = with_regression(chosen.bind(seen))
     if recalibrates and not data.answers_are_classes:
         raise InputError("Dependence can be estimated only if the ratings are classes.")

@@ -15,7 +15,7 @@ from scipy.special import log_softmax
 
 from consensus.errors import InputError
 from consensus.models.base.variables import BATCH, Draws, Point
-from consensus.numerics.categorical import normalised
+from consensus.numerics.categorical import normalised, softmax
 from consensus.ratings import Ratings
 from consensus.ratings.patterns import Patterns
 
@@ -65,7 +65,7 @@ class Logit:
         """Return those variables, in the user's units, for vectors on the last axis."""
         odds = self._log_odds(coefficients)
         values = {
-            "baseline": _softmax(odds[..., : self.groups, :]),
+            "baseline": _chances(odds[..., : self.groups, :]),
             "effect": odds[..., self.groups :, :] / self.scale[:, None],
             "trust": coefficients[..., -1],
         }
@@ -88,7 +88,7 @@ class Logit:
             scores += (covariates - self.centre) @ draws["effect"]
         if self.trusts:
             scores += draws["trust"][:, None, None] * logs
-        return _softmax(scores)
+        return _chances(scores)
 
     def scores(self, coefficients: np.ndarray) -> np.ndarray:
         """Return the distinct items' log probabilities, less a constant for each."""
@@ -97,7 +97,7 @@ class Logit:
 
     def prior(self, coefficients: np.ndarray) -> np.ndarray:
         """Return the distinct items' class probabilities."""
-        return _softmax(self.scores(coefficients))
+        return _chances(self.scores(coefficients))
 
     def log_likelihood(
         self, prior: np.ndarray, likelihood: np.ndarray
@@ -162,6 +162,6 @@ class Logit:
         return odds
 
 
-def _softmax(scores: np.ndarray) -> np.ndarray:
+def _chances(scores: np.ndarray) -> np.ndarray:
     """Return probabilities along the last axis, none of them 0."""
-    return normalised(np.exp(scores.clip(-300, 300)) + 1e-130).clip(1e-30)
+    return softmax(scores).clip(1e-30)
