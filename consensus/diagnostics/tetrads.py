@@ -139,7 +139,7 @@ def _tally(ratings: Ratings, raters: np.ndarray) -> tuple[np.ndarray, np.ndarray
     seat[raters] = np.arange(size)
     ratings = ratings.only(seat[ratings.rater] >= 0).sample(MOST_RATINGS)
     rated = ratings.per_item() > 0
-    table = np.full((rated.sum(), size), -1, np.int32)
+    table = np.full((rated.sum(), size), -1, np.int16)
     row = (rated.cumsum() - 1)[ratings.item]
     table[row[::-1], seat[ratings.rater[::-1]]] = ratings.rating[
         ::-1
@@ -156,14 +156,18 @@ def _count_pairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     size = table.shape[1]
     answers, alike = np.zeros((size, categories, size)), np.zeros((size, size))
+    present = np.empty(size + 1, np.uint32)
     for i in range(len(table)):
-        row, count = table[i], counts[i]
+        number = 0
         for a in range(size):
-            if row[a] >= 0:
-                given, same, own = answers[a, row[a]], alike[a], row[a]
-                for b in range(size):
-                    given[b] += count * (row[b] >= 0)
-                    same[b] += count * (row[b] == own)
+            present[number] = a
+            number += table[i, a] >= 0
+        for m in range(number):
+            a, own = present[m], np.uint32(table[i, present[m]])
+            for n in range(number):
+                b = present[n]
+                answers[a, own, b] += counts[i]
+                alike[a, b] += counts[i] * (table[i, b] == own)
     return answers, alike
 
 

@@ -27,9 +27,11 @@ def limits(ratings: Ratings) -> list[int]:
     """
     raters, categories = len(ratings.raters), len(ratings.categories)
     item, rater = ratings.item.astype(np.int64), ratings.rater
-    own = company(item * raters + rater)
-    if not own.any() or raters == 1:  # a lone name may stand for a crowd
+    if raters == 1:  # a lone name may stand for a crowd
         return []
+    if np.diff(np.sort(item * raters + rater)).all():
+        return []
+    own = company(item * raters + rater)
     own_alike = company((item * raters + rater) * categories + ratings.rating)
     others = company(item) - own
     others_alike = company(item * categories + ratings.rating) - own_alike

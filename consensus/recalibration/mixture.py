@@ -242,21 +242,22 @@ class Recalibration:
     ) -> np.ndarray:
         work = log_prevalence.size + terms.layout.size + terms.votes.nnz
         pairs = pairs or int(np.clip(WORK // (2 * work), *PAIRS))
-        mean = np.zeros_like(log_prevalence)
+        mean, drawn = np.zeros_like(log_prevalence), []
         for case in cases:
             if own is not None and case.raters == "independent":
                 mean += case.weight * own
                 continue
             # A fixed seed: these draws only stand in for an integral.
-            count, normal = int(np.ceil(pairs * case.weight**0.5)), case.coefficients
-            moved = normal.draw(count, generator(0))[: terms.layout.size]
-            step = max(BATCH // (count * mean.shape[1]), FEWEST_ITEMS)
+            count = int(np.ceil(pairs * case.weight**0.5))
+            moved = case.coefficients.draw(count, generator(0))[: terms.layout.size]
             centre = _central_scores(case, log_prevalence, terms)
-            for first in range(0, len(mean), step):
-                some = slice(first, first + step)
-                mean[some] += case.weight * antithetic_mean(
-                    centre[some], terms.part(some).scores(moved)
-                )
+            drawn.append((case.weight, centre, moved.astype(np.float32)))
+        step = max(2 * BATCH // (pairs * mean.shape[1]), FEWEST_ITEMS)
+        for first in range(0, len(mean) if drawn else 0, step):
+            some = slice(first, first + step)
+            part = terms.single_precision(some)
+            for weight, centre, moved in drawn:
+                mean[some] += weight * antithetic_mean(centre[some], part.scores(moved))
         return mean
 
     @cached_property

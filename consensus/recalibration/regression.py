@@ -13,12 +13,13 @@ from scipy import linalg, sparse
 from scipy.special import log_softmax
 
 from consensus.models.base.variables import Layout
-from consensus.numerics.categorical import softmax
+from consensus.numerics.categorical import normalised, softmax
 from consensus.ratings import UNKNOWN
 from consensus.ratings.patterns import Patterns
 
 MOST_UPDATED = 600  # coefficients; those that gold says least about keep their prior
 NEWTON_STEPS = 100
+FARTHEST = 35  # that a draw moves a score, so that odds stay within single precision
 DENSE = 200_000  # entries of a design matrix, up to which sparseness saves no time
 
 
@@ -62,25 +63,30 @@ class Terms:
         (groups, raters), counts = sizes, patterns.sizes
         item = np.arange(items).repeat(counts)
         who, rating = np.divmod(patterns.cell.astype(np.int64), categories)
-        total = np.bincount(item, weights[who], items)
+        votes = patterns.votes(weights)
+        voted, answer = np.nonzero(votes)
         # A little is added so that raters of no weight have no share, even alone.
-        share = weights[who] / (total[item] + 0.1)
+        share = votes[voted, answer] / (np.einsum("pl->p", votes)[voted] + 0.1)
 
         every, grouped = np.arange(items), patterns.group != UNKNOWN
         covariates = _sparse(
             (items, 1 + groups + categories),
             (every, 0, 1.0, True),
             (every, 1 + patterns.group, 1.0, grouped & (groups > 0)),
-            (item, 1 + groups + rating, share, True),
+            (voted, 1 + groups + answer, share, True),
         )
-        row, is_class = item * classes + rating, rating < classes
-        is_known = rater[who] != UNKNOWN
-        has_steps = is_class & (classes > 2)
-        votes = _sparse(
+        row, has_steps = voted * classes + answer, (answer < classes) & (classes > 2)
+        is_known = (rater[who] != UNKNOWN) & (rating < classes)
+        by_class = _sparse(
             (items * classes, 2 + raters),
-            (row + 1, 0, share, has_steps & (rating < classes - 1)),
-            (row - 1, 1, share, has_steps & (rating > 0)),
-            (row, 2 + rater[who], counts[item] ** -0.5, is_class & is_known),
+            (row + 1, 0, share, has_steps & (answer < classes - 1)),
+            (row - 1, 1, share, has_steps & (answer > 0)),
+            (
+                item * classes + rating,
+                2 + rater[who],
+                (counts.clip(1) ** -0.5)[item],
+                is_known,
+            ),
         )
         shapes = {
             "evidence": (1,),
@@ -91,7 +97,7 @@ class Terms:
             "step": (2,),
             "rater": (raters,),
         }
-        return cls(features, covariates, votes, Layout(shapes))
+        return cls(features, covariates, by_class, Layout(shapes))
 
     def scores(self, coefficients: np.ndarray) -> np.ndarray:
         """Return the terms' sum, by (item, class, draw)."""
@@ -111,13 +117,15 @@ class Terms:
         dense = sparse.csc_array(self.features.reshape(-1, features))
         return sparse.hstack([dense, by_class, self.votes], "csc")
 
-    def part(self, span: slice) -> "Terms":
-        """Return the terms of a run of the items: a quick `take`."""
-        if span.start == 0 and span.stop >= len(self.features):
-            return self
+    def single_precision(self, span: slice) -> "Terms":
+        """Return the terms of a run of the items, in a form that scores quickly."""
         classes = self.features.shape[1]
-        votes = self.votes[span.start * classes : span.stop * classes]
-        return Terms(self.features[span], self.covariates[span], votes, self.layout)
+        return Terms(
+            self.features[span].astype(np.float32),
+            _rows(self.covariates, span.start, span.stop),
+            _rows(self.votes, span.start * classes, span.stop * classes),
+            self.layout,
+        )
 
     def take(self, chosen: np.ndarray) -> "Terms":
         """Return the terms of some of the items."""
@@ -205,13 +213,24 @@ def antithetic_mean(centre: np.ndarray, moved: np.ndarray) -> np.ndarray:
 
     They are by (item, class) and (item, class, draw). One exponential serves both signs.
     """
-    odds, total = softmax(centre), np.zeros_like(centre)
-    factors = np.exp(moved.clip(-300, 300, moved), moved)
-    for _ in "+-":
-        sums = np.einsum("pk,pkd->pd", odds, factors)
+    odds = softmax(centre)
+    weights, total = odds.astype(moved.dtype), np.zeros_like(odds)
+    factors = np.exp(moved.clip(-FARTHEST, FARTHEST, moved), moved)
+    for sign in (1, -1):
+        if sign < 0:
+            np.reciprocal(factors, factors)
+        sums = np.einsum("pk,pkd->pd", weights, factors)
         total += np.einsum("pkd,pd->pk", factors, np.reciprocal(sums, sums))
-        np.reciprocal(factors, factors)
-    return odds * total / (2 * moved.shape[2])
+    return normalised(odds * total)
+
+
+def _rows(matrix: sparse.csr_array, first: int, last: int) -> sparse.csr_array:
+    """Return a run of rows in single precision, far sooner than indexing would."""
+    starts = matrix.indptr[first : last + 1]
+    entries = slice(starts[0], starts[-1])
+    parts = matrix.data[entries].astype(np.float32), matrix.indices[entries]
+    shape = len(starts) - 1, matrix.shape[1]
+    return sparse.csr_array((*parts, starts - starts[0]), shape)
 
 
 def _sparse(shape: tuple[int, int], *blocks: tuple) -> sparse.csr_array:

@@ -37,7 +37,7 @@ from consensus.recalibration.stage import SecondStage
 log = logging.getLogger(__name__)
 
 MOST_MOVES = 3
-TELLING = 400  # draws, before which chains in different modes may only be slow
+TELLING = 400  # draws, before which chains that seem stuck may only be slow
 
 
 class Estimate(NamedTuple):
@@ -163,11 +163,13 @@ def _draws_needed(checks: Diagnostics, draws: int, enough: int) -> int:
     """Return the length to go on to; 0 if more draws are not needed, or are no cure."""
     if checks.ok or checks.min_ess_bulk is None:
         return 0
-    if (checks.modes or 1) > 1:
-        return max(TELLING, 2 * draws) if draws < TELLING else 0
-    needed = ESS if checks.monte_carlo_error is None else REPORTED_ESS
-    wanted = round(draws * min(1.3 * needed / checks.min_ess_bulk, 8))
-    return max(min(wanted, enough), 2 * draws)
+    is_reported = checks.monte_carlo_error is not None
+    shortfall = (REPORTED_ESS if is_reported else ESS) / checks.min_ess_bulk
+    is_hopeless = is_reported and draws * shortfall > enough
+    if draws >= TELLING and ((checks.modes or 1) > 1 or is_hopeless):
+        return 0
+    wanted = round(draws * min(1.3 * shortfall, 8))
+    return max(min(wanted, TELLING if draws < TELLING else enough), 2 * draws)
 
 
 def _optimise(
