@@ -36,8 +36,8 @@ class Gibbs(Sampler):
     def brief_length(cls, model: SupportsGibbs) -> Length:
         """Return the lengths to begin with if only rough means may be needed."""
         work = model.sweep_work()
-        draws = int(np.clip(BRIEF // work, 100 if work < 10 * LARGE else 30, 500))
-        return Length(draws, draws, int(np.clip(100 * BRIEF // work, 2000, 32_000)))
+        draws = int(np.clip(BRIEF // work, 100 if work < 10 * LARGE else 30, 1000))
+        return Length(draws, draws, int(np.clip(100 * BRIEF // work, 2000, 16_000)))
 
     def run(self, draws: int) -> None:
         """Go on until each chain has so many draws."""

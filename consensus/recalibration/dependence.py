@@ -44,7 +44,7 @@ class Dependence:
         model, posterior = evidence.model, evidence.posterior
         patterns, sizes = model.patterns, model.patterns.sizes
         support = _ramp(patterns.copies @ (sizes * (sizes >= 4)), *TELLING_RATINGS)
-        support *= _ramp(evidence.descriptors.informedness, *INFORMEDNESS)
+        support *= above_chance(evidence)
         measured, error = error_correlation(patterns, posterior, ROUGH_WORK)
         if support and abs(measured / error - np.mean(CORRELATION_Z)) < NEAR:
             measured, error = error_correlation(patterns, posterior, CAREFUL_WORK)
@@ -72,6 +72,11 @@ class Dependence:
         if not self.is_allowed_for:
             return "The ratings show no sign that raters make the same mistakes."
         return "The results allow for mistakes that the raters may share."
+
+
+def above_chance(evidence: Evidence) -> float:
+    """Return how far the raters' skill supports independence, from 0 to 1."""
+    return _ramp(evidence.descriptors.informedness, *INFORMEDNESS)
 
 
 def _ramp(value: float, none: float, full: float) -> float:

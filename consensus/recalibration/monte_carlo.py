@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import logit
 
 from consensus.diagnostics.sampler import Mixing
 from consensus.engines.posterior import Posterior
@@ -22,7 +23,8 @@ from consensus.ratings import UNKNOWN
 from consensus.ratings.patterns import Patterns
 from consensus.recalibration import joint
 from consensus.recalibration.centre import Centre, expected_prevalence
-from consensus.recalibration.evidence import Items
+from consensus.recalibration.dependence import MOST_TRUST, above_chance
+from consensus.recalibration.evidence import Evidence, Items
 from consensus.recalibration.mixture import Case, Recalibration, prior_scores
 
 MOST_PROBABILITIES = 50_000  # beyond which a sample of the items is followed
@@ -83,27 +85,31 @@ def _by_half(
     recalibration: Recalibration, items: Items, halves: Sequence[Point]
 ) -> np.ndarray:
     """Return the probabilities that each half leads to, by (half, item, class)."""
-    result = np.zeros((len(halves), *items.terms.features.shape[:2]))
-    if independence := recalibration.chance(raters="independent"):
-        for chances, mean in zip(result, halves, strict=True):
-            own = recalibration.evidence.model.score(select(mean, None), items.seen)
-            chances += independence * own.estimates
+    whole = recalibration.evidence
+    fits = [whole.given(Posterior(mean, None, {})) for mean in halves]
+    result = np.zeros((len(fits), *items.terms.features.shape[:2]))
     if cases := [c for c in recalibration.cases if c.raters != "independent"]:
-        every = np.array([_scores(recalibration, items, cases, h) for h in halves])
+        every = np.array([_scores(recalibration, items, cases, fit) for fit in fits])
         is_gold, terms = items.given.gold != UNKNOWN, recalibration.terms(items)[1]
         for case, scores in zip(cases, every.transpose(3, 1, 2, 0), strict=True):
             if is_gold.any():
                 scores += terms.scores(recalibration.correction(case, scores[is_gold]))
             result += case.weight * softmax(scores.transpose(2, 0, 1))
-    return np.array([items.given.with_gold(chances) for chances in result])
+    if weight := recalibration.chance(raters="independent"):
+        before = recalibration.independence
+        for chances, fit in zip(result, fits, strict=True):
+            # Near chance, the raters' skill decides how far independence is believed.
+            after = min(before * above_chance(fit) / above_chance(whole), MOST_TRUST)
+            own = whole.model.score(select(fit.posterior.mean, None), items.seen)
+            chances += weight * np.exp(logit(after) - logit(before)) * own.estimates
+    return np.array([items.given.with_gold(normalised(p + 1e-12)) for p in result])
 
 
 def _scores(
-    recalibration: Recalibration, items: Items, cases: list[Case], mean: Point
+    recalibration: Recalibration, items: Items, cases: list[Case], evidence: Evidence
 ) -> np.ndarray:
-    """Score by (item, class, case), had the rating model come to another mean."""
+    """Score by (item, class, case), had the rating model given other evidence."""
     whole, prior = recalibration.evidence, recalibration.prior
-    evidence = whole.given(Posterior(mean, None, {}))
     items = evidence.rescored(items)
     change = expected_prevalence(evidence, prior) / expected_prevalence(whole, prior)
     wanted = normalised(recalibration.centre.prevalence * change)

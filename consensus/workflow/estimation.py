@@ -165,7 +165,7 @@ def _draws_needed(checks: Diagnostics, draws: int, enough: int) -> int:
         return 0
     is_reported = checks.monte_carlo_error is not None
     shortfall = (REPORTED_ESS if is_reported else ESS) / checks.min_ess_bulk
-    is_hopeless = is_reported and draws * shortfall > enough
+    is_hopeless = is_reported and draws * max(shortfall, 2) > enough
     if draws >= TELLING and ((checks.modes or 1) > 1 or is_hopeless):
         return 0
     wanted = round(draws * min(1.3 * shortfall, 8))
