@@ -15,6 +15,7 @@ from consensus.diagnostics import sampler as sampler_checks
 from consensus.engines import chain, hmc
 from consensus.engines.choice import choose_method, sampler_for
 from consensus.models import MODELS
+from consensus.models.base import collapsed
 from consensus.numerics.kernels import generator
 
 INDEPENDENT = [name for name in MODELS if name != "random-effects"]
@@ -83,6 +84,30 @@ def test_gibbs_and_hmc_agree(name, design):
     for variable in fits[0].posterior.draws:
         (a, a_error), (b, b_error) = (exact.mean_and_error(f, variable) for f in fits)
         assert (abs(a - b) < ERRORS * np.hypot(a_error, b_error)).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "outside"), [("pooled", False), ("hierarchical", False), ("pooled", True)]
+)
+@brief
+def test_collapsing_light_raters_keeps_the_posterior(name, outside, monkeypatch):
+    made = consensus.simulate(
+        40, 25, 3, ratings_per_item=4, accuracy=0.75, groups=2, gold=6, seed=1
+    )
+    twice = made.ratings.only(np.r_[:160, :5])
+    if outside:
+        twice = replace(
+            twice, covariates=pd.DataFrame({"x": made.truth.to_numpy() % 2})
+        )
+    fits = []
+    for light in (collapsed.LIGHT, 0):
+        monkeypatch.setattr(collapsed, "LIGHT", light)
+        draws = 1200 if outside else 6000
+        fits.append(consensus.fit(twice, name, method="gibbs", draws=draws, seed=1))
+        assert (len(fits[-1].bound.collapsed()) > 30) == bool(light)
+    for variable in fits[0].posterior.draws:
+        (a, a_error), (b, b_error) = (exact.mean_and_error(f, variable) for f in fits)
+        assert (abs(a - b) <= ERRORS * np.hypot(a_error, b_error)).all()
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -15,7 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from consensus.models.base.assignment import reassign
 from consensus.models.base.capabilities import Output
+from consensus.models.base.collapsed import reassign_collapsed, worth_collapsing
 from consensus.models.base.counting import CountingModel
 from consensus.models.base.latent_class import Classified
 from consensus.models.base.priors import (
@@ -24,7 +26,7 @@ from consensus.models.base.priors import (
     right_answers,
 )
 from consensus.models.base.stan_layout import Simplexes
-from consensus.models.base.sweep import State, begin_sweep, end_sweep
+from consensus.models.base.sweep import State, draw_prevalence, end_sweep
 from consensus.models.base.variables import Draws, Point, select
 from consensus.numerics.categorical import normalised
 from consensus.numerics.dirichlet import draw_simplexes
@@ -83,7 +85,10 @@ def _update(
 @compiled
 def _sweeps(state: State, own: Population, output: Output, rng: Generator) -> None:
     for draw in range(len(output.draws)):
-        _update(begin_sweep(state, rng), own, state.confusion, rng)
+        reassign(state.patterns, state.probabilities, state.assignment, rng)
+        reassign_collapsed(state, own, rng)
+        draw_prevalence(state, rng)
+        _update(state.assignment.counts, own, state.confusion, rng)
         end_sweep(state, output, draw)
 
 
@@ -122,6 +127,10 @@ class BoundHierarchical(CountingModel):
     def gibbs_state(self, point: Point) -> Population:
         """Return views of the hyperparameters."""
         return Population.of(point, self.guess_prior)
+
+    def collapsed(self) -> np.ndarray:
+        """Return the patterns that light raters would hold in their classes."""
+        return worth_collapsing(self.patterns)
 
     def weights(self, point: Point) -> np.ndarray:
         """Return the Dirichlet weights of the confusion rows at a point."""

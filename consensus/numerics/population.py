@@ -105,7 +105,7 @@ def draw_population(counts: np.ndarray, population: Population, rng: Generator) 
         totals[j * classes + k] += cells[0, n]
     old = held[0]
     new = old * np.exp(walkers[0, 0] * rng.standard_normal())
-    log_ratio = _gamma_ratio(new, old, STRENGTH_PRIOR[0], STRENGTH_PRIOR[1])
+    log_ratio = STRENGTH_PRIOR[0] * np.log(new / old) - STRENGTH_PRIOR[1] * (new - old)
     log_ratio += _rising_ratio(floor, new, old, cells)
     log_ratio -= _shared_ratio(1 + new, 1 + old, _tally(totals))
     if not used:
@@ -149,19 +149,21 @@ def _draw_skill_weights(
     known, guessed, either = _tally(tables[0]), _tally(tables[1]), _tally(tables[2])
     # Steps shrink as raters grow many, but then cost next to nothing beside a sweep.
     for number in range(2 * min(1 + tables.shape[1] // RATERS_A_STEP, MOST_STEPS)):
-        # The weights are closely correlated, so they step together, then apart.
-        apart, old_a, old_b = number % 2, weights[0], weights[1]
+        # The beta's shapes are closely correlated, so they step together, then apart.
+        apart, old_a, old_b = number % 2, 1 + weights[0], 1 + weights[1]
         factor = np.exp(walkers[1 + apart, 0] * rng.standard_normal())
         a, b = old_a * factor, old_b / factor if apart else old_b * factor
-        log_ratio = (
-            _gamma_ratio(a, old_a, SKILL_PRIOR[0], 1.0)
-            + _gamma_ratio(b, old_b, SKILL_PRIOR[1], 1.0)
-            + _shared_ratio(1 + a, 1 + old_a, known)
-            + _shared_ratio(1 + b, 1 + old_b, guessed)
-            - _shared_ratio(2 + a + b, 2 + old_a + old_b, either)
-        )
+        log_ratio = -np.inf
+        if min(a, b) > 1:
+            log_ratio = (
+                _shape_ratio(a, old_a, SKILL_PRIOR[0])
+                + _shape_ratio(b, old_b, SKILL_PRIOR[1])
+                + _shared_ratio(a, old_a, known)
+                + _shared_ratio(b, old_b, guessed)
+                - _shared_ratio(a + b, old_a + old_b, either)
+            )
         if _accept(log_ratio, walkers[1 + apart], rng.random()):
-            weights[0], weights[1] = a, b
+            weights[0], weights[1] = a - 1, b - 1
 
 
 @inlined
@@ -182,9 +184,9 @@ def _accept(log_ratio: float, walker: np.ndarray, chosen: float) -> bool:
 
 
 @compiled
-def _gamma_ratio(new: float, old: float, shape: float, rate: float) -> float:
-    """Return the log ratio of a gamma prior, as a density over the log."""
-    return shape * np.log(new / old) - rate * (new - old)
+def _shape_ratio(new: float, old: float, prior: float) -> float:
+    """Return the log ratio of the prior of 1 plus a gamma, as a density over the log."""
+    return (prior - 1) * np.log((new - 1) / (old - 1)) - (new - old) + np.log(new / old)
 
 
 @compiled

@@ -77,6 +77,10 @@ class CountingModel(LatentClass):
     def gibbs_state(self, point: Point) -> Any:
         """Return what `update` needs: priors, and views of the point's variables."""
 
+    def collapsed(self) -> np.ndarray:
+        """Return `State.collapsed`. Most models' sweeps make no use of it."""
+        return np.empty(0, np.int64)
+
     def draw(self, counts: Counts, rng: Generator) -> Point:
         """Draw the variables given the items' classes; with no counts, the prior."""
         point = self.first_point()
@@ -105,6 +109,7 @@ class CountingModel(LatentClass):
             *(patterns, self.prevalence_prior, vector, *both),
             *(Assignment.empty(patterns), new_table(patterns.shape)),
             *class_probabilities(patterns, *both),
+            self.collapsed(),
         )
         own = self.gibbs_state(point)
 
@@ -112,6 +117,7 @@ class CountingModel(LatentClass):
             if prevalence is not None:
                 factors = (prevalence / state.prevalence)[patterns.group]
                 state.probabilities[:] = normalised(state.probabilities * factors)
+                state.prevalence[:] = prevalence
             self.sweeps(state, own, output, rng)
 
         return run

@@ -25,17 +25,24 @@ class State(NamedTuple):
     table: np.ndarray
     probabilities: np.ndarray
     log_likelihood: np.ndarray
+    collapsed: np.ndarray  # patterns to draw again, with the raters integrated out
 
 
 @pasted
 def begin_sweep(state: State, rng: Generator) -> np.ndarray:
     """Draw the classes and the prevalence; return the counts of the ratings."""
     reassign(state.patterns, state.probabilities, state.assignment, rng)
+    draw_prevalence(state, rng)
+    return state.assignment.counts
+
+
+@pasted
+def draw_prevalence(state: State, rng: Generator) -> None:
+    """Draw the prevalence, given the classes."""
     for group in range(len(state.prevalence)):
         for k, weight in enumerate(state.prevalence_prior):
             state.prevalence[group, k] = weight + state.assignment.members[group, k]
     draw_simplexes(state.prevalence, rng)
-    return state.assignment.counts
 
 
 @pasted
