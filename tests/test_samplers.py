@@ -104,7 +104,7 @@ def test_collapsing_light_raters_keeps_the_posterior(name, outside, monkeypatch)
         monkeypatch.setattr(collapsed, "LIGHT", light)
         draws = 1200 if outside else 6000
         fits.append(consensus.fit(twice, name, method="gibbs", draws=draws, seed=1))
-        assert (len(fits[-1].bound.collapsed()) > 30) == bool(light)
+        assert (len(fits[-1].bound.collapsed) > 30) == bool(light)
     for variable in fits[0].posterior.draws:
         (a, a_error), (b, b_error) = (exact.mean_and_error(f, variable) for f in fits)
         assert (abs(a - b) <= ERRORS * np.hypot(a_error, b_error)).all()

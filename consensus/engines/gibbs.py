@@ -35,9 +35,9 @@ class Gibbs(Sampler):
     @classmethod
     def brief_length(cls, model: SupportsGibbs) -> Length:
         """Return the lengths to begin with if only rough means may be needed."""
-        work = model.sweep_work()
-        draws = int(np.clip(BRIEF // work, 100 if work < 10 * LARGE else 30, 1000))
-        return Length(draws, draws, int(np.clip(100 * BRIEF // work, 2000, 16_000)))
+        sweeps = BRIEF / model.sweep_work()
+        draws = int(np.clip(sweeps, np.clip(50 * sweeps, 20, 100), 1000))
+        return Length(draws, draws, int(np.clip(100 * sweeps, 2000, 16_000)))
 
     def run(self, draws: int) -> None:
         """Go on until each chain has so many draws."""

@@ -9,6 +9,7 @@ population's confusion matrix; `Pooled` gives each rater a skill.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -128,8 +129,9 @@ class BoundHierarchical(CountingModel):
         """Return views of the hyperparameters."""
         return Population.of(point, self.guess_prior)
 
+    @cached_property
     def collapsed(self) -> np.ndarray:
-        """Return the patterns that light raters would hold in their classes."""
+        """The patterns that light raters would hold in their classes."""
         return worth_collapsing(self.patterns)
 
     def weights(self, point: Point) -> np.ndarray:

@@ -18,11 +18,13 @@ LIGHT = 4  # ratings in the average confusion row, beyond which this does not pa
 
 
 def worth_collapsing(patterns: Patterns) -> np.ndarray:
-    """Return the patterns to draw so: single items, with no gold and no rater twice."""
+    """Return the patterns to draw so: single ones, in doubt, with no rater twice."""
     _, raters, classes, categories = patterns.shape
     if patterns.copies @ patterns.sizes > LIGHT * raters * classes:
         return np.empty(0, np.int64)
     chosen = (patterns.copies == 1) & (patterns.gold == UNKNOWN)
+    second, first = np.sort(patterns.votes())[:, -2:].T
+    chosen &= first - second <= 2 * np.sqrt(patterns.sizes)
     pattern = np.arange(len(chosen)).repeat(patterns.sizes)
     pairs = np.sort(pattern * raters + patterns.cell // categories)
     chosen[pairs[1:][np.diff(pairs) == 0] // raters] = False

@@ -77,8 +77,9 @@ class CountingModel(LatentClass):
     def gibbs_state(self, point: Point) -> Any:
         """Return what `update` needs: priors, and views of the point's variables."""
 
+    @cached_property
     def collapsed(self) -> np.ndarray:
-        """Return `State.collapsed`. Most models' sweeps make no use of it."""
+        """As in `State`. Most models' sweeps make no use of it."""
         return np.empty(0, np.int64)
 
     def draw(self, counts: Counts, rng: Generator) -> Point:
@@ -109,7 +110,7 @@ class CountingModel(LatentClass):
             *(patterns, self.prevalence_prior, vector, *both),
             *(Assignment.empty(patterns), new_table(patterns.shape)),
             *class_probabilities(patterns, *both),
-            self.collapsed(),
+            self.collapsed,
         )
         own = self.gibbs_state(point)
 
