@@ -53,5 +53,6 @@ def _over_pairs(
 ) -> np.ndarray:
     """Sum products of values by (rater, rating, class) over each pattern's pairs."""
     by_cell = values.reshape(-1, values.shape[2])
-    pairs = patterns.total(by_cell) ** 2 - patterns.total(by_cell**2)
-    return np.einsum("pk,pk->p", weights, pairs)
+    own = np.einsum("pk,pk->p", weights, patterns.total(by_cell**2))
+    totals = patterns.total(by_cell)
+    return np.einsum("pk,pk,pk->p", weights, totals, totals) - own

@@ -80,7 +80,8 @@ class Masses:
             chosen = np.linspace(0, count(draws) - 1, number).round().astype(int)
             sample, overlaps = model.classify(select(draws, chosen), probabilities, rng)
             inside = _are_aligned(overlaps)
-            sample = _only(sample, inside | ~inside.any())
+            if 0 < inside.sum() < len(inside):
+                sample = _only(sample, inside)
             if stage == 0:
                 masses = cls._ranked(model, sample, probabilities, visited, affordable)
                 rivals = np.arange(1, len(masses.moves))
@@ -121,8 +122,9 @@ class Masses:
     ) -> "Masses":
         """Choose the moves to weigh, and weigh them by their classes' scores."""
         copies = model.free_patterns.copies
-        vote = np.einsum("pk,pl->kl", probabilities * copies[:, None], model.vote)
-        vote /= max(copies.sum(), 1)
+        voted = model.vote
+        voted *= copies[:, None] / max(copies.sum(), 1)
+        vote = probabilities.T @ voted
         scores = model.class_scores(sample)
         promise = scores.mean(0) + TIE * vote
         stay = np.arange(len(vote))

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from consensus.diagnostics.masses import Masses, best_move
 from consensus.engines.chain import Chain, pooled_estimates
 from consensus.models.base.latent_class import LatentClass
+from consensus.numerics.categorical import normalised
 
 APART = 3  # posterior standard deviations between the means of different modes
 ALIKE = 0.15  # mean distance between item probabilities, once relabeled, of twins
@@ -102,9 +103,9 @@ def _match(
     model: LatentClass, chain: Chain, other: Chain, agree: bool
 ) -> np.ndarray | None:
     """Return the move that takes a chain to another's mode, if there is one."""
-    shares = model.patterns.copies / model.patterns.copies.sum()
-    ours, theirs = chain.estimates, other.estimates
-    move = best_move(np.einsum("pk,pl->kl", ours * shares[:, None], theirs))
+    shares = normalised(model.patterns.copies).astype(np.float32)
+    ours, theirs = (c.estimates.astype(np.float32) for c in (chain, other))
+    move = best_move((ours.T * shares) @ theirs)
     stay = np.arange(len(move))
     if (move != stay).any():
         before, after = (

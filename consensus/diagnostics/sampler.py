@@ -14,6 +14,7 @@ from consensus.engines.chain import Chain
 from consensus.engines.sampler import Sampler
 from consensus.findings import Finding, Severity, gravest
 from consensus.models.base.capabilities import SupportsGibbs
+from consensus.models.base.variables import runs
 from consensus.wording import listed
 
 SPLIT_RHAT, RANK_RHAT, ESS, E_FMI = 1.1, 1.05, 400, 0.2
@@ -143,9 +144,11 @@ def non_finite_finding(names: list[str]) -> Finding:
 def _split_rhats(chains: list[Chain]) -> dict[str, np.ndarray]:
     """Return the split R-hat of each variable that is not derived from the others."""
     model = chains[0].model
-    halves = [chain.moments(half) for chain in chains for half in (0, 1)]
-    means, variances = map(np.array, zip(*halves, strict=True))
-    rhats = convergence.rhat_of_moments(means, variances, chains[0].draws // 2)
+    rhats, draws = np.empty(model.layout.size), chains[0].draws // 2
+    for span in runs(len(rhats), 4 * len(chains)):
+        halves = [chain.moments(half, span) for chain in chains for half in (0, 1)]
+        means, variances = np.stack(halves, axis=1)
+        rhats[span] = convergence.rhat_of_moments(means, variances, draws)
     return {
         n: a for n, a in model.layout.split(rhats).items() if n not in model.derived
     }

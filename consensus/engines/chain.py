@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from consensus.models.base.model import BoundModel
-from consensus.models.base.variables import Draws, Point
+from consensus.models.base.variables import Draws, Point, runs
 from consensus.numerics.kernels import compiled
 
 KEPT_BYTES = 128 * 2**20  # of draws, over all chains; beyond it they are thinned
+HUGE = 2_000_000  # entries, whose chains are short and whose sums need no more digits
 
 
 class Chain:
@@ -40,15 +41,17 @@ class Chain:
         self._most_kept = max(KEPT_BYTES // (self.kept.itemsize * size * chains), 1)
         # Sums and sums of squares, for each half and any draw between them. They are
         # of distances from the first draw, which keeps a small variance precise.
-        self._sums, self._origin = np.zeros((3, 2, size)), np.empty(size)
+        kind = float if size < HUGE else model.precision
+        self._sums, self._origin = np.zeros((3, 2, size), kind), np.empty(size, kind)
         self._estimates: np.ndarray | None = None
 
     def reserve(self, draws: int) -> None:
         """Make room for so many draws in all. Those so far join the first half."""
         assert draws >= 2 * self.draws
         if self.draws:
-            self._sums[0] = self._sums.sum(0)
-            self._sums[1:] = 0
+            total = self._sums.sum(0)
+            self._sums = np.zeros(self._sums.shape, total.dtype)
+            self._sums[0] = total
         step = -(-draws // (self._most_kept * self.thin))
         self.thin *= step
         self.trace = _lengthened(self.trace, draws)
@@ -76,7 +79,7 @@ class Chain:
         self.end = self.model.layout.split(vector.copy())
         if self._estimates is not None:
             estimates += self._estimates
-        self._estimates = estimates
+        self._estimates = estimates.astype(self.model.precision, copy=False)
         self.statistics = {
             name: np.concatenate([self.statistics.get(name, []), values])
             for name, values in statistics.items()
@@ -86,7 +89,7 @@ class Chain:
     def estimates(self) -> np.ndarray:
         """What the model says of each distinct item, averaged over the draws."""
         assert self._estimates is not None
-        return self._estimates / self.draws
+        return np.divide(self._estimates, self.draws, dtype=float)
 
     @property
     def log_density(self) -> float:
@@ -98,19 +101,31 @@ class Chain:
         """For each entry, whether all its draws were."""
         return np.isfinite(self._sums[:, 1]).all(0)
 
-    def moments(self, half: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Return each entry's mean and variance, over all draws or half 0 or 1."""
+    def moments(
+        self, half: int | None = None, span: slice = slice(None)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return some entries' mean and variance, over all draws or half 0 or 1."""
         if half is None:
-            distance, square = self._sums.sum(0) / self.draws
+            distance, square = self._sums[..., span].sum(0) / self.draws
         else:
-            distance, square = self._sums[half] / (self.draws // 2)
-        return self._origin + distance, np.maximum(square - distance**2, 0)
+            distance, square = self._sums[half, :, span] / (self.draws // 2)
+        return self._origin[span] + distance, np.maximum(square - distance**2, 0)
 
 
 def pooled_moments(chains: Sequence[Chain]) -> tuple[np.ndarray, np.ndarray]:
     """Return each entry's mean and variance over chains of one length."""
-    means, variances = zip(*(chain.moments() for chain in chains), strict=True)
-    return np.mean(means, axis=0), np.mean(variances, axis=0) + np.var(means, axis=0)
+    mean, variance = np.empty((2, chains[0].model.layout.size))
+    for span in runs(len(mean), 2 * len(chains)):
+        means, variances = np.stack([c.moments(span=span) for c in chains], axis=1)
+        mean[span], variance[span] = means.mean(0), variances.mean(0) + means.var(0)
+    return mean, variance
+
+
+def half_means(chains: Sequence[Chain]) -> list[Point]:
+    """Return the mean of each half of each chain, as precisely as draws are kept."""
+    model = chains[0].model
+    means = (chain.moments(half)[0] for chain in chains for half in (0, 1))
+    return [model.layout.split(mean.astype(model.precision)) for mean in means]
 
 
 def pooled_estimates(chains: Sequence[Chain]) -> np.ndarray:
@@ -118,7 +133,8 @@ def pooled_estimates(chains: Sequence[Chain]) -> np.ndarray:
     total = chains[0].estimates
     for chain in chains[1:]:
         total += chain.estimates
-    return total / len(chains)
+    total /= len(chains)
+    return total
 
 
 def _lengthened(rows: np.ndarray, length: int) -> np.ndarray:

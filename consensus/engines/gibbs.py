@@ -9,12 +9,13 @@ import numpy as np
 
 from consensus.engines.chain import Chain
 from consensus.engines.sampler import Length, Sampler
-from consensus.models.base.capabilities import Output, SupportsGibbs
+from consensus.models.base.capabilities import Output, Restful, SupportsGibbs
 from consensus.models.base.variables import BATCH
 from consensus.progress import progress_bar
 
 STRETCH = 100_000_000  # work, about 0.1 s, between looks at Ctrl-C and the progress bar
 LARGE = 1_000_000  # work in a sweep: about a millisecond
+AT_ONCE = 25_000_000  # estimates and variables, over the chains that run together
 BRIEF = 10_000_000  # work, which nobody waits for
 PATIENCE = 30_000_000_000  # work, after which a chain is not lengthened
 
@@ -45,6 +46,7 @@ class Gibbs(Sampler):
         warmup, new = 0 if self.draws else self.warmup, draws - self.draws
         size = model.layout.size
         block = min(STRETCH // model.sweep_work(), BATCH // size) + 1
+        room = AT_ONCE // (model.blank_estimates().size + size)
 
         def advance(chain: Chain, sweep: Callable[[Output], None]) -> None:
             chain.reserve(draws)
@@ -61,11 +63,13 @@ class Gibbs(Sampler):
                     if is_kept:
                         chain.record(made, densities)
                     bar.update(len(made))
+            if isinstance(sweep, Restful):
+                sweep.rest()
             chain.rest(made[-1], estimates, {"log_likelihood_total": log_likelihood})
 
         with (
             progress_bar("Gibbs sampling", len(self.chains) * (warmup + new)) as bar,
-            ThreadPoolExecutor(self.cores) as pool,
+            ThreadPoolExecutor(int(np.clip(room, 1, self.cores))) as pool,
         ):
             try:
                 list(pool.map(advance, self.chains, self._sweeps))

@@ -21,9 +21,11 @@ def largest(values: np.ndarray) -> np.ndarray:
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
-    """Return probabilities along the last axis."""
-    odds = scores - largest(scores)[..., None]
-    return normalised(np.exp(odds, odds))
+    """Turn scores into probabilities along the last axis, in place."""
+    scores -= largest(scores)[..., None]
+    np.exp(scores, scores)
+    scores /= np.einsum("...l->...", scores)[..., None]
+    return scores
 
 
 @compiled

@@ -40,7 +40,8 @@ def log_ratios(
     own = _log_density(_coordinates(draws), free + gold)
     ratios = []
     for source in sources:
-        counts = free.take(source, axis=2) + gold
+        counts = free.take(source, axis=2)
+        counts += gold
         there = _estimate(_moved(usual, source), counts.mean(0))
         shift = _coordinates(there) - _coordinates(_moved(centre, source))
         carried = _coordinates(_moved(draws, source)) + shift

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit, log_softmax
 
 from consensus.models.base.priors import DirichletModel
+from consensus.models.base.variables import runs
 from consensus.numerics.categorical import largest, normalised, softmax
 from consensus.ratings import UNKNOWN
 from consensus.recalibration.evidence import Evidence, Items
@@ -50,15 +51,16 @@ class Centre:
     ) -> "Centre":
         """Work it out from the items that were fitted, to have some prevalence."""
         by_group, shares = np.log(evidence.prevalence), evidence.model.group_shares
-        by_group += matching_offsets(by_group, shares, prevalence)
+        by_group += matching_offsets(by_group.copy(), shares, prevalence)
         by_group = log_softmax(by_group, axis=1)
 
         features, patterns = items.terms.features, items.seen
         weights = prior.feature_weights(evidence.descriptors)
         rated = patterns.copies * (patterns.sizes > 0)
-        scores = by_group[patterns.group] + items.outside + features @ weights
+        scores = by_group[patterns.group] + items.outside
+        scores += features @ weights.astype(features.dtype)
         offsets = matching_offsets(scores, rated, prevalence)
-        contrast = rated @ (features @ [1, -1]) / rated.sum()
+        contrast = np.einsum("p,pkf->kf", rated / rated.sum(), features) @ [1, -1]
         noise = expit(evidence.descriptors.regression(prior.logit_noise))
         return cls(prevalence, by_group, weights, offsets, noise, contrast)
 
@@ -68,24 +70,32 @@ class Centre:
         by_group = self.log_prevalence
         if patterns.shape[0] != len(by_group):  # new items, with no groups
             by_group = np.log(self.prevalence)[None]
-        log_prevalence = by_group[patterns.group]
+        log_prevalence = np.broadcast_to(by_group[0], given.shape[:2])
+        if len(by_group) > 1:
+            log_prevalence = by_group[patterns.group]
         if patterns.features.size:
             log_prevalence = log_softmax(log_prevalence + items.outside, axis=1)
-        perceived = softmax(log_prevalence + given @ self.weights + self.offsets)
-        ratio = perceived / np.exp(log_prevalence)
-        features = np.empty((*ratio.shape, 2))
-        features[..., 0] = np.log(self.noise + (1 - self.noise) * ratio)
-        features[..., 1] = given @ [1, -1] - self.mean_contrast
-        # Doubt about the ratings must not hand their items to the commonest class.
-        rows = np.flatnonzero(items.agreed != UNKNOWN)
-        scores, agreed = (log_prevalence + features[..., 0])[rows], items.agreed[rows]
-        own, scores[np.arange(len(rows)), agreed] = (
-            scores[np.arange(len(rows)), agreed],
-            -np.inf,
-        )
-        features[rows, agreed, 0] += np.maximum(largest(scores) + LEAD - own, 0)
+        features = np.empty_like(given)
+        for rows in runs(len(given), given.shape[1]):
+            own = log_prevalence[rows], given[rows], items.agreed[rows]
+            features[rows, :, 0] = self._evidence(*own)
+        features[..., 1] = given[..., 0] - given[..., 1]
+        features[..., 1] -= self.mean_contrast
         features[patterns.sizes == 0] = 0
         return log_prevalence, replace(items.terms, features=features)
+
+    def _evidence(
+        self, log_prevalence: np.ndarray, given: np.ndarray, agreed: np.ndarray
+    ) -> np.ndarray:
+        perceived = softmax(log_prevalence + given @ self.weights + self.offsets)
+        ratio = perceived / np.exp(log_prevalence)
+        evidence = np.log(self.noise + (1 - self.noise) * ratio)
+        # Doubt about the ratings must not hand their items to the commonest class.
+        leaders = (rows := np.flatnonzero(agreed != UNKNOWN)), agreed[rows]
+        scores = log_prevalence + evidence
+        own, scores[leaders] = scores[leaders], -np.inf
+        evidence[leaders] += np.maximum(largest(scores)[rows] + LEAD - own, 0)
+        return evidence
 
 
 def expected_prevalence(evidence: Evidence, prior: Prior) -> np.ndarray:

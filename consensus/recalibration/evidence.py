@@ -172,9 +172,10 @@ class Evidence:
             [prior] = self.model.class_priors(select(mean, None), patterns)
             outside = np.log(prior / mean["prevalence"][patterns.group])
         by_cell = np.log(mean["confusion"] + 1e-6).swapaxes(1, 2)
-        logs = patterns.total(by_cell.reshape(-1, patterns.shape[2])) + outside
-        features = self._features(patterns, logs, weights)
+        logs = patterns.total(by_cell.reshape(-1, patterns.shape[2]))
+        logs += outside
         first = (logs + np.log(mean["prevalence"] + 1e-6)[patterns.group]).argmax(1)
+        features = self._features(patterns, logs, weights)
         votes = features[..., 1]
         leads = votes[np.arange(len(votes)), first] == largest(votes)
         outside *= np.where(patterns.sizes > 0, BESIDE, 1)[:, None]
@@ -186,9 +187,10 @@ class Evidence:
         classes = patterns.shape[2]
         discount = 1 + CORRELATION * np.maximum(patterns.sizes[:, None] - 1, 0)
         prevalence = self.model.overall(self.posterior.mean["prevalence"])
-        scores = np.log(prevalence + 1e-6) + logs / discount
-        features = np.empty((*scores.shape, 2))
-        features[..., 0] = softmax(scores) + FLOOR / classes
+        logs /= discount
+        logs += np.log(prevalence + 1e-6)
+        features = np.empty((*logs.shape, 2), np.float32)
+        features[..., 0] = softmax(logs) + FLOOR / classes
         features[..., 1] = patterns.votes(weights)[:, :classes] + 1 / classes
         if len(self.rules):
             features[..., 0] = softmax(rules.VOTE * features[..., 1]) + FLOOR / classes

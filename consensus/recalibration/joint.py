@@ -94,7 +94,7 @@ def _points(
     patterns, assignment = items.given, Assignment.empty(items.given)
     counts = Counts(assignment.members, assignment.counts)  # `reassign` keeps them
     for case, chances in item_draws(recalibration, items, draws, rng):
-        reassign(patterns, patterns.with_gold(chances.copy()), assignment, rng)
+        reassign(patterns, patterns.with_gold(chances), assignment, rng)
         is_next = case is last_case
         last = model.redraw(last, counts, rng) if is_next else model.draw(counts, rng)
         last_case = case

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from consensus.models.base.variables import BATCH
+from consensus.models.base.variables import BATCH, runs
 from consensus.numerics.categorical import normalised, softmax
 from consensus.numerics.kernels import generator
 from consensus.ratings import UNKNOWN
@@ -29,7 +29,6 @@ NEGLIGIBLE = 1e-4  # of probability
 WORK = 20_000_000  # numbers to spend on averaging over the coefficients
 PAIRS = 16, 256  # the fewest and most pairs of draws for that
 OWN_DRAWS = 400  # of the rating model, for its own probabilities of gold items
-FEWEST_ITEMS = 64  # to average at once
 TRIAL_ITEMS, TRIAL_PAIRS = 2000, 16
 FOLDS = 5
 
@@ -130,11 +129,10 @@ class Recalibration:
         step = max(BATCH // (centre.size + size), 1)
         for first in range(0, pairs, step):
             drawn = case.coefficients.draw(min(step, pairs - first), rng)
-            moved = np.moveaxis(terms.scores(drawn[:size]), 2, 0)
-            batch = np.concatenate([centre + moved, centre - moved])[
-                : count - 2 * first
-            ]
-            yield from softmax(batch)
+            moved = np.moveaxis(terms.scores(drawn[:size].astype(np.float32)), 2, 0)
+            yield from softmax(np.add(centre, moved, order="C"))
+            spare = moved[: count - 2 * first - len(moved)]
+            yield from softmax(np.subtract(centre, spare, order="C"))
 
     def correction(self, case: Case, scores: np.ndarray) -> np.ndarray:
         """Return how gold would move the coefficients, to first order, by version.
@@ -250,14 +248,12 @@ class Recalibration:
             # A fixed seed: these draws only stand in for an integral.
             count = int(np.ceil(pairs * case.weight**0.5))
             moved = case.coefficients.draw(count, generator(0))[: terms.layout.size]
-            centre = _central_scores(case, log_prevalence, terms)
-            drawn.append((case.weight, centre, moved.astype(np.float32)))
-        step = max(2 * BATCH // (pairs * mean.shape[1]), FEWEST_ITEMS)
-        for first in range(0, len(mean) if drawn else 0, step):
-            some = slice(first, first + step)
-            part = terms.single_precision(some)
-            for weight, centre, moved in drawn:
-                mean[some] += weight * antithetic_mean(centre[some], part.scores(moved))
+            drawn.append((case, moved.astype(np.float32)))
+        for some in runs(len(mean) if drawn else 0, pairs * mean.shape[1] // 2):
+            part = terms.part(some)
+            for case, moved in drawn:
+                centre = _central_scores(case, log_prevalence[some], part)
+                mean[some] += case.weight * antithetic_mean(centre, part.scores(moved))
         return mean
 
     @cached_property

@@ -47,7 +47,7 @@ def mixing(recalibration: Recalibration, halves: Sequence[Point]) -> Mixing:
         items.given, recalibration.evidence.ratings.busiest(BUSIEST)
     )
     drawn = (
-        patterns.with_gold(chances.copy())
+        patterns.with_gold(chances)
         for _, chances in joint.item_draws(recalibration, items, DRAWS, generator(0))
     )
     shares, totals = _shares(patterns, by_half.mean(0))
@@ -72,7 +72,8 @@ def _followed(recalibration: Recalibration) -> Items:
     """Return the gold items, and enough of the others to stand for them all."""
     items = recalibration.items
     size, is_gold = len(items.pattern), items.given.gold != UNKNOWN
-    stride = -(-size * items.given.shape[2] // MOST_PROBABILITIES)
+    # A sample has noise that all the items would average out, so it grows with them.
+    stride = int(np.ceil(np.sqrt(size * items.given.shape[2] / MOST_PROBABILITIES)))
     if stride == 1:
         return items
     some = items.take(np.flatnonzero(is_gold | (np.arange(size) % stride == 0)))

@@ -48,16 +48,21 @@ def simple_prevalence(ratings: Ratings, agreement: RaterAgreement) -> np.ndarray
 def matching_offsets(
     scores: np.ndarray, copies: np.ndarray, prevalence: np.ndarray
 ) -> np.ndarray:
-    """Return what to add to each class's scores for their softmax to have this mean."""
+    """Return what to add to each class's scores for their softmax to have this mean.
+
+    The scores are used up.
+    """
     odds = softmax(scores)
     shares, offsets = copies / copies.sum(), np.zeros(len(prevalence))
     for _ in range(MATCHING_STEPS):
-        chances = normalised(odds * np.exp(offsets))
-        mean = shares @ chances
+        factors = np.exp(offsets)
+        totals = odds @ factors
+        mean = factors * ((shares / totals) @ odds)
         if abs(gaps := np.log(prevalence / mean)).max() < 1e-6:
             break
         # Newton's step for the log of the mean, kept short: the mean can be flat.
-        slopes = np.diag(1.001 * mean) - (chances.T * shares) @ chances
+        squares = (odds.T * (shares / totals**2)) @ odds
+        slopes = np.diag(1.001 * mean) - np.outer(factors, factors) * squares
         step = np.linalg.solve(slopes, mean * (gaps - mean @ gaps))
         offsets += step / max(abs(step).max(), 1)
     return offsets

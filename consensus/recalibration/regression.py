@@ -25,7 +25,7 @@ DENSE = 200_000  # entries of a design matrix, up to which sparseness saves no t
 
 @dataclass(frozen=True)
 class Terms:
-    """What the coefficients multiply, for some distinct items.
+    """What the coefficients multiply, for some distinct items, in single precision.
 
     Attributes
     ----------
@@ -115,13 +115,13 @@ class Terms:
         _, classes, features = self.features.shape
         by_class = sparse.kron(self.covariates, sparse.eye_array(classes), "csc")
         dense = sparse.csc_array(self.features.reshape(-1, features))
-        return sparse.hstack([dense, by_class, self.votes], "csc")
+        return sparse.hstack([dense, by_class, self.votes], "csc", float)
 
-    def single_precision(self, span: slice) -> "Terms":
-        """Return the terms of a run of the items, in a form that scores quickly."""
+    def part(self, span: slice) -> "Terms":
+        """Return the terms of a run of the items: a quick `take`."""
         classes = self.features.shape[1]
         return Terms(
-            self.features[span].astype(np.float32),
+            self.features[span],
             _rows(self.covariates, span.start, span.stop),
             _rows(self.votes, span.start * classes, span.stop * classes),
             self.layout,
@@ -209,7 +209,7 @@ def laplace(
 
 
 def antithetic_mean(centre: np.ndarray, moved: np.ndarray) -> np.ndarray:
-    """Average the softmax of `centre` plus and minus each draw; `moved` is used up.
+    """Average the softmax of `centre` plus and minus each draw; both are used up.
 
     They are by (item, class) and (item, class, draw). One exponential serves both signs.
     """
@@ -225,10 +225,10 @@ def antithetic_mean(centre: np.ndarray, moved: np.ndarray) -> np.ndarray:
 
 
 def _rows(matrix: sparse.csr_array, first: int, last: int) -> sparse.csr_array:
-    """Return a run of rows in single precision, far sooner than indexing would."""
+    """Return a run of rows, far sooner than indexing would."""
     starts = matrix.indptr[first : last + 1]
     entries = slice(starts[0], starts[-1])
-    parts = matrix.data[entries].astype(np.float32), matrix.indices[entries]
+    parts = matrix.data[entries], matrix.indices[entries]
     shape = len(starts) - 1, matrix.shape[1]
     return sparse.csr_array((*parts, starts - starts[0]), shape)
 
@@ -239,7 +239,7 @@ def _sparse(shape: tuple[int, int], *blocks: tuple) -> sparse.csr_array:
     rows, columns, values = (
         np.concatenate([part[n][part[3]] for part in parts]) for n in range(3)
     )
-    return sparse.csr_array((values, (rows, columns)), shape)
+    return sparse.csr_array((values, (rows, columns)), shape, np.float32)
 
 
 def _dense(matrix: Any, most: float = np.inf) -> Any:

@@ -20,7 +20,7 @@ from consensus.diagnostics.sampler import (
 )
 from consensus.diagnostics.summary import Diagnostics
 from consensus.engines import em
-from consensus.engines.chain import pooled_estimates
+from consensus.engines.chain import half_means, pooled_estimates
 from consensus.engines.choice import sampler_for
 from consensus.engines.posterior import Posterior
 from consensus.engines.sampler import Sampler
@@ -141,8 +141,7 @@ def _survey(
     if not isinstance(model, LatentClass) or not_finite(sampler):
         return None, []
     if stage:
-        halves = [model.layout.split(c.moments(h)[0]) for c in chains for h in (0, 1)]
-        reported = monte_carlo.mixing(stage.after(posterior)[0], halves)
+        reported = monte_carlo.mixing(stage.after(posterior)[0], half_means(chains))
     if not model.can_relabel:
         return reported, []
     return reported, modes.survey(model, chains, rng, reported and reported.agree)

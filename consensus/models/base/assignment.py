@@ -61,8 +61,9 @@ def count_at_draws(
     overlaps = np.empty((len(prevalence), *[reference.shape[1]] * 2))
     assignment, table = Assignment.empty(patterns), new_table(patterns.shape)
     for draw, point in enumerate(zip(prevalence, confusion, strict=True)):
-        probabilities, _ = class_probabilities(patterns, *point, table)
-        reassign(patterns, probabilities, assignment, rng)
+        reassign(
+            patterns, class_probabilities(patterns, *point, table)[0], assignment, rng
+        )
         items, members[draw], counts[draw] = assignment
         overlaps[draw] = items.T @ reference
     return members, counts, overlaps

@@ -72,6 +72,14 @@ class SupportsGibbs(Protocol):
         """Return roughly what a sweep costs: a billion multiplications a second."""
 
 
+@runtime_checkable
+class Restful(Protocol):
+    """A Gibbs chain that can give up its scratch space between runs."""
+
+    def rest(self) -> None:
+        """Free what the next call can work out again."""
+
+
 #: A point, and a function for its log likelihood plus log prior, less a constant.
 Step = tuple[Point, Callable[[], float]]
 

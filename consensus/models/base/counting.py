@@ -99,29 +99,8 @@ class CountingModel(LatentClass):
         return point | {"prevalence": prevalence, "confusion": confusion}
 
     def gibbs(self, start: Point, rng: Generator) -> Callable[..., None]:
-        """Return a chain: a function that goes on from where its last call ended.
-
-        A prevalence, as its second argument, takes the place of the last one drawn.
-        """
-        patterns, vector = self.patterns, self.layout.join(start)
-        point = self.layout.split(vector)
-        both = point["prevalence"], point["confusion"]
-        state = State(
-            *(patterns, self.prevalence_prior, vector, *both),
-            *(Assignment.empty(patterns), new_table(patterns.shape)),
-            *class_probabilities(patterns, *both),
-            self.collapsed,
-        )
-        own = self.gibbs_state(point)
-
-        def run(output: Output, prevalence: np.ndarray | None = None) -> None:
-            if prevalence is not None:
-                factors = (prevalence / state.prevalence)[patterns.group]
-                state.probabilities[:] = normalised(state.probabilities * factors)
-                state.prevalence[:] = prevalence
-            self.sweeps(state, own, output, rng)
-
-        return run
+        """Return a chain: a function that goes on from where its last call ended."""
+        return _Sweeper(self, start, rng)
 
     def blank_estimates(self) -> np.ndarray:
         """Return zeros by (pattern, class)."""
@@ -236,3 +215,35 @@ class CountingModel(LatentClass):
         entries = classes * (raters * categories + groups)
         terms = len(self.patterns.cell) * (classes - 1)
         return entries <= HMC_ENTRIES and terms <= HMC_TERMS
+
+
+class _Sweeper:
+    """A chain of a `CountingModel`. It is `Restful`."""
+
+    def __init__(self, model: CountingModel, start: Point, rng: Generator) -> None:
+        self.model, self.vector, self.rng = model, model.layout.join(start), rng
+        self.point, self.collapsed = model.layout.split(self.vector), model.collapsed
+        self.own = model.gibbs_state(self.point)
+        self._state: State | None = None
+
+    def __call__(self, output: Output, prevalence: np.ndarray | None = None) -> None:
+        """Make sweeps. A `prevalence` takes the place of the last one drawn."""
+        state = self._state = self._state or self._fresh_state()
+        if prevalence is not None:
+            factors = (prevalence / state.prevalence)[state.patterns.group]
+            state.probabilities[:] = normalised(state.probabilities * factors)
+            state.prevalence[:] = prevalence
+        self.model.sweeps(state, self.own, output, self.rng)
+
+    def rest(self) -> None:
+        self._state = None
+
+    def _fresh_state(self) -> State:
+        patterns, table = self.model.patterns, new_table(self.model.patterns.shape)
+        both = self.point["prevalence"], self.point["confusion"]
+        return State(
+            *(patterns, self.model.prevalence_prior, self.vector, *both),
+            *(Assignment.empty(patterns), table),
+            *class_probabilities(patterns, *both, table),
+            self.collapsed,
+        )

@@ -200,7 +200,7 @@ class LatentClass(BoundModel):
         """Do as `draw`, perhaps more quickly by going on from its last result."""
         return self.draw(counts, rng)
 
-    @cached_property
+    @property
     def vote(self) -> np.ndarray:
         """Class probabilities by pattern, from the vote and gold alone."""
         groups, raters, classes, categories = self.ratings.shape
@@ -208,9 +208,10 @@ class LatentClass(BoundModel):
             prior = np.broadcast_to(self.prior_confusion, (raters, classes, categories))
             even = np.full((groups, classes), 1 / classes)
             return class_probabilities(self.patterns, even, prior.copy())[0]
-        return self.patterns.with_gold(
-            normalised(self.patterns.votes()[:, :classes] + 1e-6)
-        )
+        votes = np.ascontiguousarray(self.patterns.votes()[:, :classes])
+        votes += 1e-6
+        votes /= np.einsum("pk->p", votes)[:, None]
+        return self.patterns.with_gold(votes)
 
     @cached_property
     def vote_counts(self) -> Counts:

@@ -12,6 +12,7 @@ Point = dict[str, np.ndarray]
 Draws = dict[str, np.ndarray]
 
 BATCH = 2**17  # numbers, which stay in a processor's cache
+FEWEST_ROWS = 64
 
 
 class Layout:
@@ -47,6 +48,12 @@ def count(draws: Draws) -> int:
 def select(draws: Draws, chosen: int | slice | np.ndarray | None) -> Draws:
     """Index every variable's first axis. None makes a point into one draw."""
     return {name: values[chosen] for name, values in draws.items()}
+
+
+def runs(rows: int, width: int) -> Iterator[slice]:
+    """Yield a few rows at a time, each of which needs `width` numbers."""
+    step = max(BATCH // width, FEWEST_ROWS)
+    return (slice(first, first + step) for first in range(0, rows, step))
 
 
 def batches(draws: Draws, work: int = 0) -> Iterator[Draws]:
