@@ -9,9 +9,11 @@ from numpy.random import Generator
 from consensus.diagnostics.masses import Masses, best_move
 from consensus.engines.chain import Chain, pooled_estimates
 from consensus.models.base.latent_class import LatentClass
+from consensus.numerics.categorical import normalised
 
 APART = 3  # posterior standard deviations between the means of different modes
 ALIKE = 0.15  # mean distance between item probabilities, once relabeled, of twins
+ROUGH_DRAWS = 40  # which give a rival's mass to about a fifth
 LISTED = 24  # relabelings reported, besides those that chains are in
 
 
@@ -55,12 +57,18 @@ class Family:
         ]
 
 
-def survey(model: LatentClass, chains: list[Chain], rng: Generator) -> list[Family]:
-    """Group chains into modes and families; the likeliest family comes first."""
+def survey(
+    model: LatentClass, chains: list[Chain], rng: Generator, agree: bool | None = None
+) -> list[Family]:
+    """Group chains into modes and families; the likeliest family comes first.
+
+    If only a recalibration's results are reported, say whether the chains `agree` in
+    those. Then they can only be relabelings; and either way rough masses will do.
+    """
     families: list[list[Mode]] = []  # with moves to the labeling of their first chain
     for number, chain in enumerate(chains):
         for modes in families:
-            move = _match(model, chain, chains[modes[0].chains[0]])
+            move = _match(model, chain, chains[modes[0].chains[0]], bool(agree))
             if move is not None:
                 twins = [mode for mode in modes if (mode.move == move).all()]
                 if twins:
@@ -71,7 +79,8 @@ def survey(model: LatentClass, chains: list[Chain], rng: Generator) -> list[Fami
         else:
             families.append([Mode([number], np.arange(len(model.ratings.classes)))])
     families.sort(key=lambda modes: -chains[modes[0].chains[0]].log_density)
-    return [_weighed(model, chains, modes, rng) for modes in families]
+    most = chains[0].draws if agree is None else ROUGH_DRAWS
+    return [_weighed(model, chains, modes, most, rng) for modes in families]
 
 
 def describe(move: np.ndarray, classes: pd.Index) -> str:
@@ -90,11 +99,13 @@ def describe(move: np.ndarray, classes: pd.Index) -> str:
     return ", and ".join(phrases) or "none"
 
 
-def _match(model: LatentClass, chain: Chain, other: Chain) -> np.ndarray | None:
+def _match(
+    model: LatentClass, chain: Chain, other: Chain, agree: bool
+) -> np.ndarray | None:
     """Return the move that takes a chain to another's mode, if there is one."""
-    shares = model.patterns.copies / model.patterns.copies.sum()
-    ours, theirs = chain.estimates, other.estimates
-    move = best_move(np.einsum("pk,pl->kl", ours * shares[:, None], theirs))
+    shares = normalised(model.patterns.copies).astype(np.float32)
+    ours, theirs = (c.estimates.astype(np.float32) for c in (chain, other))
+    move = best_move((ours.T * shares) @ theirs)
     stay = np.arange(len(move))
     if (move != stay).any():
         before, after = (
@@ -102,6 +113,8 @@ def _match(model: LatentClass, chain: Chain, other: Chain) -> np.ndarray | None:
         )
         if before > 0.01 and after < min(before / 2, ALIKE):
             return move
+    if agree:
+        return stay
     (mean, variance), (other_mean, other_variance) = chain.moments(), other.moments()
     spread = (variance + other_variance) / 2 + 1e-12
     apart = model.layout.split((mean - other_mean) ** 2 > APART**2 * spread)
@@ -111,11 +124,16 @@ def _match(model: LatentClass, chain: Chain, other: Chain) -> np.ndarray | None:
 
 
 def _weighed(
-    model: LatentClass, chains: list[Chain], modes: list[Mode], rng: Generator
+    model: LatentClass,
+    chains: list[Chain],
+    modes: list[Mode],
+    most: int,
+    rng: Generator,
 ) -> Family:
     def around(first: Mode) -> Masses:
         members = [chains[number] for number in first.chains]
-        draws = np.vstack([chain.kept[:: len(members)] for chain in members])
+        step = max(len(members) * len(members[0].kept) // most, len(members))
+        draws = np.vstack([chain.kept[::step] for chain in members])
         visited = [np.argsort(mode.move)[first.move] for mode in modes]
         probabilities = pooled_estimates(members)
         return Masses.around(

@@ -9,13 +9,16 @@ population's confusion matrix; `Pooled` gives each rater a skill.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from consensus.models.base.assignment import reassign
 from consensus.models.base.capabilities import Output
+from consensus.models.base.collapsed import reassign_collapsed, worth_collapsing
 from consensus.models.base.counting import CountingModel
 from consensus.models.base.latent_class import Classified
 from consensus.models.base.priors import (
@@ -24,12 +27,12 @@ from consensus.models.base.priors import (
     right_answers,
 )
 from consensus.models.base.stan_layout import Simplexes
-from consensus.models.base.sweep import State, begin_sweep, end_sweep
+from consensus.models.base.sweep import State, draw_prevalence, end_sweep
 from consensus.models.base.variables import Draws, Point, select
 from consensus.numerics.categorical import normalised
 from consensus.numerics.dirichlet import draw_simplexes
 from consensus.numerics.evidence import cross_evidence
-from consensus.numerics.kernels import compiled
+from consensus.numerics.kernels import add, compiled
 from consensus.numerics.population import (
     SKILL_PRIOR,
     STRENGTH_PRIOR,
@@ -76,14 +79,17 @@ def _update(
     """Draw the hyperparameters with the rows integrated out, then the rows."""
     draw_population(counts, own, rng)
     fill_weights(confusion, own)
-    confusion += counts
+    add(counts, confusion)
     draw_simplexes(confusion.reshape(-1, confusion.shape[2]), rng)
 
 
 @compiled
 def _sweeps(state: State, own: Population, output: Output, rng: Generator) -> None:
     for draw in range(len(output.draws)):
-        _update(begin_sweep(state, rng), own, state.confusion, rng)
+        reassign(state.patterns, state.probabilities, state.assignment, rng)
+        reassign_collapsed(state, own, rng)
+        draw_prevalence(state, rng)
+        _update(state.assignment.counts, own, state.confusion, rng)
         end_sweep(state, output, draw)
 
 
@@ -122,6 +128,11 @@ class BoundHierarchical(CountingModel):
     def gibbs_state(self, point: Point) -> Population:
         """Return views of the hyperparameters."""
         return Population.of(point, self.guess_prior)
+
+    @cached_property
+    def collapsed(self) -> np.ndarray:
+        """The patterns that light raters would hold in their classes."""
+        return worth_collapsing(self.patterns)
 
     def weights(self, point: Point) -> np.ndarray:
         """Return the Dirichlet weights of the confusion rows at a point."""

@@ -27,9 +27,11 @@ def limits(ratings: Ratings) -> list[int]:
     """
     raters, categories = len(ratings.raters), len(ratings.categories)
     item, rater = ratings.item.astype(np.int64), ratings.rater
-    own = company(item * raters + rater)
-    if not own.any() or raters == 1:  # a lone name may stand for a crowd
+    if raters == 1:  # a lone name may stand for a crowd
         return []
+    if np.diff(np.sort(item * raters + rater)).all():
+        return []
+    own = company(item * raters + rater)
     own_alike = company((item * raters + rater) * categories + ratings.rating)
     others = company(item) - own
     others_alike = company(item * categories + ratings.rating) - own_alike
@@ -98,7 +100,8 @@ def thinned(ratings: Ratings, limits: list[int]) -> Ratings:
 
 def company(keys: np.ndarray) -> np.ndarray:
     """Count, for each key, the others that equal it."""
-    codes = pd.factorize(keys)[0]
+    is_dense = keys.max(initial=0) < 8 * len(keys)  # then a table beats hashing
+    codes = keys if is_dense else pd.factorize(keys)[0]
     return np.bincount(codes)[codes] - 1
 
 

@@ -9,14 +9,14 @@ import pandas as pd
 from consensus.engines.posterior import Posterior
 from consensus.models.base.latent_class import LatentClass
 from consensus.models.base.variables import Point, select
-from consensus.numerics.categorical import normalised
+from consensus.numerics.categorical import largest, normalised, softmax
 from consensus.ratings import UNKNOWN, Ratings
 from consensus.ratings.patterns import Patterns
 from consensus.recalibration import rules
 from consensus.recalibration.agreement import RaterAgreement
 from consensus.recalibration.prevalence import simple_prevalence
 from consensus.recalibration.prior import Descriptors
-from consensus.recalibration.regression import Terms, probabilities
+from consensus.recalibration.regression import Terms
 
 CORRELATION = 0.2  # n ratings count as n / (1 + (n - 1) * CORRELATION)
 FLOOR = 0.01  # of probability, spread evenly, which bounds what the model can claim
@@ -75,6 +75,13 @@ class Evidence:
     ratings: Ratings
     model: LatentClass
     posterior: Posterior
+
+    def given(self, posterior: Posterior) -> "Evidence":
+        """Return the evidence of another fit, with what the ratings alone decide."""
+        other = replace(self, posterior=posterior)
+        for name in ("rules", "agreement", "prevalence"):
+            vars(other)[name] = getattr(self, name)
+        return other
 
     @cached_property
     def rules(self) -> np.ndarray:
@@ -135,16 +142,7 @@ class Evidence:
         patterns, users, pattern = _aligned(self.model.merge(without_gold(seen)), given)
         weights = np.where(rater == UNKNOWN, 1, self.agreement.weights[rater])
         group = users.group if len(given.groups) else np.full_like(users.group, UNKNOWN)
-        outside = np.zeros((len(patterns.copies), 1))
-        if patterns.features.size:
-            [prior] = self.model.class_priors(select(mean, None), patterns)
-            outside = np.log(prior / mean["prevalence"][patterns.group])
-        by_cell = np.log(mean["confusion"] + 1e-6).swapaxes(1, 2)
-        logs = patterns.total(by_cell.reshape(-1, patterns.shape[2])) + outside
-        features = self._features(patterns, logs, weights)
-        first = (logs + np.log(mean["prevalence"] + 1e-6)[patterns.group]).argmax(1)
-        votes = features[..., 1]
-        leads = votes[np.arange(len(votes)), first] == votes.max(1)
+        features, outside, agreed = self._scored(patterns, mean, weights)
         terms = Terms.of(
             features,
             patterns._replace(group=group),
@@ -152,10 +150,36 @@ class Evidence:
             rater,
             (len(self.ratings.groups), len(self.model.ratings.raters)),
         )
-        outside *= np.where(patterns.sizes > 0, BESIDE, 1)[:, None]
-        return Items(
-            patterns, users, terms, pattern, outside, np.where(leads, first, UNKNOWN)
+        return Items(patterns, users, terms, pattern, outside, agreed)
+
+    def rescored(self, items: Items) -> Items:
+        """Return items that another fit of the same model prepared, as ours would.
+
+        They keep their `agreed` class, which at a tie no length of run would settle.
+        """
+        features, outside, _ = self._scored(
+            items.seen, self.posterior.mean, self.agreement.weights
         )
+        terms = replace(items.terms, features=features)
+        return replace(items, terms=terms, outside=outside)
+
+    def _scored(
+        self, patterns: Patterns, mean: Point, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the features, and `Items.outside` and `Items.agreed`."""
+        outside = np.zeros((len(patterns.copies), 1))
+        if patterns.features.size:
+            [prior] = self.model.class_priors(select(mean, None), patterns)
+            outside = np.log(prior / mean["prevalence"][patterns.group])
+        by_cell = np.log(mean["confusion"] + 1e-6).swapaxes(1, 2)
+        logs = patterns.total(by_cell.reshape(-1, patterns.shape[2]))
+        logs += outside
+        first = (logs + np.log(mean["prevalence"] + 1e-6)[patterns.group]).argmax(1)
+        features = self._features(patterns, logs, weights)
+        votes = features[..., 1]
+        leads = votes[np.arange(len(votes)), first] == largest(votes)
+        outside *= np.where(patterns.sizes > 0, BESIDE, 1)[:, None]
+        return features, outside, np.where(leads, first, UNKNOWN)
 
     def _features(
         self, patterns: Patterns, logs: np.ndarray, weights: np.ndarray
@@ -163,16 +187,15 @@ class Evidence:
         classes = patterns.shape[2]
         discount = 1 + CORRELATION * np.maximum(patterns.sizes[:, None] - 1, 0)
         prevalence = self.model.overall(self.posterior.mean["prevalence"])
-        scores = np.log(prevalence + 1e-6) + logs / discount
-        features = np.empty((*scores.shape, 2))
-        features[..., 0] = probabilities(scores) + FLOOR / classes
+        logs /= discount
+        logs += np.log(prevalence + 1e-6)
+        features = np.empty((*logs.shape, 2), np.float32)
+        features[..., 0] = softmax(logs) + FLOOR / classes
         features[..., 1] = patterns.votes(weights)[:, :classes] + 1 / classes
         if len(self.rules):
-            features[..., 0] = (
-                probabilities(rules.VOTE * features[..., 1]) + FLOOR / classes
-            )
+            features[..., 0] = softmax(rules.VOTE * features[..., 1]) + FLOOR / classes
         np.log(features, out=features)
-        features -= features.mean(1, keepdims=True)
+        features -= np.einsum("pkf->pf", features)[:, None] / classes
         return features
 
 

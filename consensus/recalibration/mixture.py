@@ -14,17 +14,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 from scipy import sparse
-from scipy.special import softmax
 
-from consensus.models.base.variables import BATCH
-from consensus.numerics.categorical import normalised
+from consensus.models.base.variables import BATCH, runs
+from consensus.numerics.categorical import normalised, softmax
 from consensus.numerics.kernels import generator
 from consensus.ratings import UNKNOWN
 from consensus.recalibration import selection
 from consensus.recalibration.centre import Centre, expected_prevalence
 from consensus.recalibration.evidence import Evidence, Items
 from consensus.recalibration.prior import Prior
-from consensus.recalibration.regression import Normal, Terms, laplace, probabilities
+from consensus.recalibration.regression import Normal, Terms, antithetic_mean, laplace
 
 NEGLIGIBLE = 1e-4  # of probability
 WORK = 20_000_000  # numbers to spend on averaging over the coefficients
@@ -95,7 +94,7 @@ class Recalibration:
         log_prevalence, terms = rough.terms(some)
         spread = self._averaged(cases, log_prevalence, terms, None, TRIAL_PAIRS)
         plain = replace(some, agreed=np.full_like(some.agreed, UNKNOWN))
-        central = probabilities(prior_scores(*rough.terms(plain)))
+        central = softmax(prior_scores(*rough.terms(plain)))
         inflation = (some.seen.copies @ spread) / (some.seen.copies @ central)
         return Centre.of(*parts, normalised(wanted / inflation))
 
@@ -113,17 +112,47 @@ class Recalibration:
         self, items: Items, own: np.ndarray, pairs: int | None = None
     ) -> np.ndarray:
         """Return Pr(class | ratings) by distinct item, given the rating model's own."""
-        mean = self._averaged(self.cases, *self.centre.terms(items), own, pairs)
+        mean = self._averaged(self.cases, *self.terms(items), own, pairs)
         return items.given.with_gold(mean)
 
+    def terms(self, items: Items) -> tuple[np.ndarray, Terms]:
+        """Return some items' log prevalence, and terms that have their evidence."""
+        return self._own_terms if items is self.items else self.centre.terms(items)
+
     def draws(
-        self, case: Case, items: Items, count: int, rng: Generator
+        self, case: Case, count: int, rng: Generator, items: Items | None = None
     ) -> Iterator[np.ndarray]:
-        """Yield some items' probabilities under draws from one case."""
-        terms = self._own_terms if items is self.items else self.centre.terms(items)
-        for batch in self._batches(case, *terms, -(-count // 2), rng):
-            yield from np.moveaxis(batch, 2, 0)[:count]
-            count -= batch.shape[2]
+        """Yield probabilities under draws from a case; by default the fitted items'."""
+        log_prevalence, terms = self.terms(items or self.items)
+        centre = _central_scores(case, log_prevalence, terms)
+        size, pairs = terms.layout.size, -(-count // 2)
+        step = max(BATCH // (centre.size + size), 1)
+        for first in range(0, pairs, step):
+            drawn = case.coefficients.draw(min(step, pairs - first), rng)
+            moved = np.moveaxis(terms.scores(drawn[:size].astype(np.float32)), 2, 0)
+            yield from softmax(np.add(centre, moved, order="C"))
+            spare = moved[: count - 2 * first - len(moved)]
+            yield from softmax(np.subtract(centre, spare, order="C"))
+
+    def correction(self, case: Case, scores: np.ndarray) -> np.ndarray:
+        """Return how gold would move the coefficients, to first order, by version.
+
+        `scores` has versions of the gold items' scores, on its last axis, each of which
+        departs from their mean.
+        """
+        normal, (matrix, base) = case.coefficients, self._gold_regression(case.raters)
+        design = matrix[:, normal.updated]
+        fitted = base + (design @ normal.mean[normal.updated]).reshape(base.shape)
+        chances, moved = (
+            softmax(fitted)[..., None],
+            scores - scores.mean(2)[..., None],
+        )
+        moved -= (chances * moved).sum(1, keepdims=True)
+        moved *= chances * self.gold.counts.sum(1)[:, None, None]
+        gradient = design.T @ moved.reshape(base.size, -1)
+        steps = np.zeros((len(normal.mean), scores.shape[2]))
+        steps[normal.updated] = -normal.root @ (normal.root.T @ gradient)
+        return steps[: self.items.terms.layout.size]
 
     def held_out(self) -> np.ndarray:
         """Return probabilities for each gold item that owe nothing to its own class.
@@ -193,7 +222,7 @@ class Recalibration:
                 )
                 fits.append((raters, selected, normal))
                 logs.append(np.log(priors[raters] * chance) + log_evidence)
-        weights = softmax(logs)
+        weights = softmax(np.array(logs))
         weights[weights < NEGLIGIBLE] = 0
         return [
             Case(raters, selected, weight / weights.sum(), normal)
@@ -211,34 +240,21 @@ class Recalibration:
     ) -> np.ndarray:
         work = log_prevalence.size + terms.layout.size + terms.votes.nnz
         pairs = pairs or int(np.clip(WORK // (2 * work), *PAIRS))
-        mean = np.zeros_like(log_prevalence)
+        mean, drawn = np.zeros_like(log_prevalence), []
         for case in cases:
             if own is not None and case.raters == "independent":
                 mean += case.weight * own
                 continue
             # A fixed seed: these draws only stand in for an integral.
-            count, rng = int(np.ceil(pairs * case.weight**0.5)), generator(0)
-            for batch in self._batches(case, log_prevalence, terms, count, rng):
-                mean += case.weight / (2 * count) * batch.sum(2)
+            count = int(np.ceil(pairs * case.weight**0.5))
+            moved = case.coefficients.draw(count, generator(0))[: terms.layout.size]
+            drawn.append((case, moved.astype(np.float32)))
+        for some in runs(len(mean) if drawn else 0, pairs * mean.shape[1] // 2):
+            part = terms.part(some)
+            for case, moved in drawn:
+                centre = _central_scores(case, log_prevalence[some], part)
+                mean[some] += case.weight * antithetic_mean(centre, part.scores(moved))
         return mean
-
-    def _batches(
-        self,
-        case: Case,
-        log_prevalence: np.ndarray,
-        terms: Terms,
-        pairs: int,
-        rng: Generator,
-    ) -> Iterator[np.ndarray]:
-        """Yield probabilities by (item, class, draw), for a few antithetic pairs."""
-        normal, size = case.coefficients, terms.layout.size
-        centre = prior_scores(log_prevalence, terms)[..., None]
-        centre += terms.scores(normal.mean[:size, None])
-        step = max(BATCH // (centre.size + size), 1)
-        for first in range(0, pairs, step):
-            standard = rng.standard_normal((min(step, pairs - first), len(normal.sd)))
-            moved = terms.scores(normal.deviations(standard.T)[:size])
-            yield probabilities(np.concatenate([centre + moved, centre - moved], 2))
 
     @cached_property
     def _own_terms(self) -> tuple[np.ndarray, Terms]:
@@ -276,6 +292,14 @@ class Recalibration:
         draws = self.evidence.posterior.pooled(OWN_DRAWS)
         patterns = self.items.seen.take(self.gold.places)
         return self.evidence.model.score(draws, patterns).estimates
+
+
+def _central_scores(case: Case, log_prevalence: np.ndarray, terms: Terms) -> np.ndarray:
+    """Return some items' scores at the mean of a case's coefficients."""
+    scores, mean = prior_scores(log_prevalence, terms), case.coefficients.mean
+    if mean.any():
+        scores += terms.scores(mean[: terms.layout.size, None])[..., 0]
+    return scores
 
 
 def prior_scores(log_prevalence: np.ndarray, terms: Terms) -> np.ndarray:

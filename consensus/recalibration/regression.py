@@ -8,21 +8,24 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from scipy import linalg, sparse
 from scipy.special import log_softmax
 
 from consensus.models.base.variables import Layout
+from consensus.numerics.categorical import normalised, softmax
 from consensus.ratings import UNKNOWN
 from consensus.ratings.patterns import Patterns
 
 MOST_UPDATED = 600  # coefficients; those that gold says least about keep their prior
 NEWTON_STEPS = 100
+FARTHEST = 35  # that a draw moves a score, so that odds stay within single precision
 DENSE = 200_000  # entries of a design matrix, up to which sparseness saves no time
 
 
 @dataclass(frozen=True)
 class Terms:
-    """What the coefficients multiply, for some distinct items.
+    """What the coefficients multiply, for some distinct items, in single precision.
 
     Attributes
     ----------
@@ -60,25 +63,30 @@ class Terms:
         (groups, raters), counts = sizes, patterns.sizes
         item = np.arange(items).repeat(counts)
         who, rating = np.divmod(patterns.cell.astype(np.int64), categories)
-        total = np.bincount(item, weights[who], items)
+        votes = patterns.votes(weights)
+        voted, answer = np.nonzero(votes)
         # A little is added so that raters of no weight have no share, even alone.
-        share = weights[who] / (total[item] + 0.1)
+        share = votes[voted, answer] / (np.einsum("pl->p", votes)[voted] + 0.1)
 
         every, grouped = np.arange(items), patterns.group != UNKNOWN
         covariates = _sparse(
             (items, 1 + groups + categories),
             (every, 0, 1.0, True),
             (every, 1 + patterns.group, 1.0, grouped & (groups > 0)),
-            (item, 1 + groups + rating, share, True),
+            (voted, 1 + groups + answer, share, True),
         )
-        row, is_class = item * classes + rating, rating < classes
-        is_known = rater[who] != UNKNOWN
-        has_steps = is_class & (classes > 2)
-        votes = _sparse(
+        row, has_steps = voted * classes + answer, (answer < classes) & (classes > 2)
+        is_known = (rater[who] != UNKNOWN) & (rating < classes)
+        by_class = _sparse(
             (items * classes, 2 + raters),
-            (row + 1, 0, share, has_steps & (rating < classes - 1)),
-            (row - 1, 1, share, has_steps & (rating > 0)),
-            (row, 2 + rater[who], counts[item] ** -0.5, is_class & is_known),
+            (row + 1, 0, share, has_steps & (answer < classes - 1)),
+            (row - 1, 1, share, has_steps & (answer > 0)),
+            (
+                item * classes + rating,
+                2 + rater[who],
+                (counts.clip(1) ** -0.5)[item],
+                is_known,
+            ),
         )
         shapes = {
             "evidence": (1,),
@@ -89,7 +97,7 @@ class Terms:
             "step": (2,),
             "rater": (raters,),
         }
-        return cls(features, covariates, votes, Layout(shapes))
+        return cls(features, covariates, by_class, Layout(shapes))
 
     def scores(self, coefficients: np.ndarray) -> np.ndarray:
         """Return the terms' sum, by (item, class, draw)."""
@@ -107,7 +115,17 @@ class Terms:
         _, classes, features = self.features.shape
         by_class = sparse.kron(self.covariates, sparse.eye_array(classes), "csc")
         dense = sparse.csc_array(self.features.reshape(-1, features))
-        return sparse.hstack([dense, by_class, self.votes], "csc")
+        return sparse.hstack([dense, by_class, self.votes], "csc", float)
+
+    def part(self, span: slice) -> "Terms":
+        """Return the terms of a run of the items: a quick `take`."""
+        classes = self.features.shape[1]
+        return Terms(
+            self.features[span],
+            _rows(self.covariates, span.start, span.stop),
+            _rows(self.votes, span.start * classes, span.stop * classes),
+            self.layout,
+        )
 
     def take(self, chosen: np.ndarray) -> "Terms":
         """Return the terms of some of the items."""
@@ -131,6 +149,10 @@ class Normal(NamedTuple):
     sd: np.ndarray
     updated: np.ndarray = np.empty(0, int)
     root: np.ndarray = np.empty((0, 0))
+
+    def draw(self, count: int, rng: Generator) -> np.ndarray:
+        """Return draws less the `mean`, by (coefficient, draw)."""
+        return self.deviations(rng.standard_normal((count, len(self.sd))).T.copy())
 
     def deviations(self, standard: np.ndarray) -> np.ndarray:
         """Turn standard normal draws, by (coefficient, draw), into ours less `mean`."""
@@ -186,12 +208,29 @@ def laplace(
     return Normal(mean, sd, updated, root), height - np.log(lower.diagonal()).sum()
 
 
-def probabilities(scores: np.ndarray) -> np.ndarray:
-    """Return the softmax over the classes of scores by (item, class, ...), in place."""
-    scores -= scores.max(1, keepdims=True)
-    np.exp(scores, out=scores)
-    scores /= scores.sum(1, keepdims=True)
-    return scores
+def antithetic_mean(centre: np.ndarray, moved: np.ndarray) -> np.ndarray:
+    """Average the softmax of `centre` plus and minus each draw; both are used up.
+
+    They are by (item, class) and (item, class, draw). One exponential serves both signs.
+    """
+    odds = softmax(centre)
+    weights, total = odds.astype(moved.dtype), np.zeros_like(odds)
+    factors = np.exp(moved.clip(-FARTHEST, FARTHEST, moved), moved)
+    for sign in (1, -1):
+        if sign < 0:
+            np.reciprocal(factors, factors)
+        sums = np.einsum("pk,pkd->pd", weights, factors)
+        total += np.einsum("pkd,pd->pk", factors, np.reciprocal(sums, sums))
+    return normalised(odds * total)
+
+
+def _rows(matrix: sparse.csr_array, first: int, last: int) -> sparse.csr_array:
+    """Return a run of rows, far sooner than indexing would."""
+    starts = matrix.indptr[first : last + 1]
+    entries = slice(starts[0], starts[-1])
+    parts = matrix.data[entries], matrix.indices[entries]
+    shape = len(starts) - 1, matrix.shape[1]
+    return sparse.csr_array((*parts, starts - starts[0]), shape)
 
 
 def _sparse(shape: tuple[int, int], *blocks: tuple) -> sparse.csr_array:
@@ -200,7 +239,7 @@ def _sparse(shape: tuple[int, int], *blocks: tuple) -> sparse.csr_array:
     rows, columns, values = (
         np.concatenate([part[n][part[3]] for part in parts]) for n in range(3)
     )
-    return sparse.csr_array((values, (rows, columns)), shape)
+    return sparse.csr_array((values, (rows, columns)), shape, np.float32)
 
 
 def _dense(matrix: Any, most: float = np.inf) -> Any:

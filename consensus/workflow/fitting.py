@@ -15,6 +15,7 @@ from consensus.preparation.steps import Preparation
 from consensus.ratings import Ratings
 from consensus.readers import read
 from consensus.recalibration.evidence import without_gold
+from consensus.recalibration.stage import SecondStage
 from consensus.workflow.conclusion import conclude
 from consensus.workflow.estimation import estimate, warn_if_failed
 from consensus.workflow.fit import Fit
@@ -126,8 +127,7 @@ def fit_ratings(
     # Gold is kept for recalibration, which can test it and allow for how it was chosen.
     seen, preparation = without_gold(data) if recalibrates else data, None
     if recalibrates and isinstance(chosen, models.Pooled) and data.answers_are_classes:
-        preparation = Preparation.of(seen)
-        seen = preparation.apply(seen)
+        preparation, seen = Preparation.applied_to(seen)
     bound = with_regression(chosen.bind(seen))
     if recalibrates and not data.answers_are_classes:
         raise InputError("Dependence can be estimated only if the ratings are classes.")
@@ -141,5 +141,6 @@ def fit_ratings(
         guess = bound.patterns.with_gold(
             guess[np.unique(bound.of_item, return_index=True)[1]]
         )
-    found = estimate(bound, settings, cores, guess)
-    return conclude(data, bound, found, settings, preparation)
+    stage = SecondStage(data, bound) if recalibrates else None
+    found = estimate(bound, settings, cores, guess, stage)
+    return conclude(data, bound, found, settings, preparation, stage)

@@ -9,10 +9,11 @@ import pandas as pd
 from numpy.random import Generator
 
 from consensus.errors import InputError
-from consensus.models.base.assignment import Assignment, count_at_draws, draw_classes
+from consensus.models.base.assignment import count_at_draws, draw_classes
 from consensus.models.base.likelihood import (
     class_probabilities,
     count_ratings,
+    new_table,
     weigh_draws,
 )
 from consensus.models.base.model import BUSIEST, BoundModel, Model, Scores
@@ -144,11 +145,11 @@ class LatentClass(BoundModel):
     ) -> Scores:
         """Score the distinct items, or some other patterns."""
         patterns = self.patterns if patterns is None else patterns
-        size = len(patterns.copies)
+        size, table = len(patterns.copies), new_table(patterns.shape)
         sums, kept = np.zeros((size, patterns.shape[2])), [np.empty((0, size))]
         for batch in batches(draws, size):
             log_likelihood = np.empty((count(batch), size))
-            weigh_draws(patterns, *_simplexes(batch), sums, log_likelihood)
+            weigh_draws(patterns, *_simplexes(batch), table, sums, log_likelihood)
             kept += [log_likelihood] * pointwise
         sums /= count(draws)
         return Scores(sums, np.concatenate(kept))
@@ -199,7 +200,7 @@ class LatentClass(BoundModel):
         """Do as `draw`, perhaps more quickly by going on from its last result."""
         return self.draw(counts, rng)
 
-    @cached_property
+    @property
     def vote(self) -> np.ndarray:
         """Class probabilities by pattern, from the vote and gold alone."""
         groups, raters, classes, categories = self.ratings.shape
@@ -207,9 +208,10 @@ class LatentClass(BoundModel):
             prior = np.broadcast_to(self.prior_confusion, (raters, classes, categories))
             even = np.full((groups, classes), 1 / classes)
             return class_probabilities(self.patterns, even, prior.copy())[0]
-        return self.patterns.with_gold(
-            normalised(self.patterns.votes()[:, :classes] + 1e-6)
-        )
+        votes = np.ascontiguousarray(self.patterns.votes()[:, :classes])
+        votes += 1e-6
+        votes /= np.einsum("pk->p", votes)[:, None]
+        return self.patterns.with_gold(votes)
 
     @cached_property
     def vote_counts(self) -> Counts:
@@ -261,9 +263,7 @@ class LatentClass(BoundModel):
     ) -> tuple[Classified, np.ndarray]:
         """Draw classes at each draw; also cross them with some class probabilities."""
         patterns = self.free_patterns
-        *counts, overlaps = count_at_draws(
-            patterns, *_simplexes(draws), reference, Assignment.empty(patterns), rng
-        )
+        *counts, overlaps = count_at_draws(patterns, *_simplexes(draws), reference, rng)
         return Classified(draws, Counts(*counts), self.gold_counts), overlaps
 
     def class_scores(self, classified: Classified) -> np.ndarray:

@@ -9,7 +9,7 @@ from consensus.models.base.assignment import Assignment, reassign
 from consensus.models.base.capabilities import Output
 from consensus.models.base.likelihood import fill_table, weigh
 from consensus.numerics.dirichlet import draw_simplexes
-from consensus.numerics.kernels import add, compiled, copy
+from consensus.numerics.kernels import add, copy, pasted
 from consensus.ratings.patterns import Patterns
 
 
@@ -25,20 +25,27 @@ class State(NamedTuple):
     table: np.ndarray
     probabilities: np.ndarray
     log_likelihood: np.ndarray
+    collapsed: np.ndarray  # patterns to draw again, with the raters integrated out
 
 
-@compiled
+@pasted
 def begin_sweep(state: State, rng: Generator) -> np.ndarray:
     """Draw the classes and the prevalence; return the counts of the ratings."""
     reassign(state.patterns, state.probabilities, state.assignment, rng)
+    draw_prevalence(state, rng)
+    return state.assignment.counts
+
+
+@pasted
+def draw_prevalence(state: State, rng: Generator) -> None:
+    """Draw the prevalence, given the classes."""
     for group in range(len(state.prevalence)):
         for k, weight in enumerate(state.prevalence_prior):
             state.prevalence[group, k] = weight + state.assignment.members[group, k]
     draw_simplexes(state.prevalence, rng)
-    return state.assignment.counts
 
 
-@compiled
+@pasted
 def end_sweep(state: State, output: Output, draw: int) -> None:
     """Weigh the classes under the new variables, and write them out."""
     patterns, log_likelihood = state.patterns, state.log_likelihood
