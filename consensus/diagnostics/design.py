@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from consensus.engines.posterior import Posterior
 from consensus.findings import Finding, Severity
-from consensus.models.base.latent_class import LatentClass
 from consensus.models.base.likelihood import count_ratings
 from consensus.ratings import Ratings
 from consensus.ratings.patterns import Patterns
@@ -90,27 +88,4 @@ def small_groups(ratings: Ratings) -> Iterator[Finding]:
             "The prior pulls each toward equal classes, so rare ones look commoner "
             "than they are. Give that column to --covariates instead.",
             {"groups": groups},
-        )
-
-
-def worse_than_chance(model: LatentClass, posterior: Posterior) -> Iterator[Finding]:
-    """Name raters who would surely be right more often if they ignored the item."""
-    ratings, mean = model.ratings, posterior.mean
-    if not ratings.answers_are_classes:
-        return
-    # An optimum has no sd; that of a proportion stands in.
-    margin = 3 * np.sqrt(0.25 / np.maximum(ratings.per_rater(), 1))
-    if posterior.sd is not None:
-        margin = 2.5 * posterior.sd["accuracy"]
-    prevalence = model.overall(mean["prevalence"])
-    answers = np.einsum("k,jkl->jl", prevalence, mean["confusion"])
-    chance = answers[:, : len(prevalence)] @ prevalence
-    if len(worse := ratings.raters[mean["accuracy"] + margin < chance]):
-        yield Finding(
-            "worse-than-chance",
-            Severity.CAUTION,
-            "Some raters do worse than guessing.",
-            f"Check whether {listed(worse)} misread the task, or had their answers "
-            "coded the wrong way round.",
-            {"raters": worse.tolist()},
         )

@@ -21,7 +21,6 @@ SETTLED_BY_GOLD = (
     "symmetric-labeling",
     "uncertain-labeling",
     "wandering-labeling",
-    "worse-than-chance",  # `Fit.findings` looks again, in the recalibrated tables
 )
 
 
@@ -45,7 +44,6 @@ def conclude(
         *bound.findings(),
         *design.identification(replace(bound.ratings, gold=ratings.gold)),
         *design.small_groups(ratings),
-        *design.worse_than_chance(bound, posterior),
     ]
     dependence = Dependence("ignored" if bound.is_independent else "modelled")
     recalibration, held_out = None, None

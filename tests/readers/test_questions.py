@@ -173,9 +173,8 @@ def test_each_items_question_from_another_table(each, saved, rows):
         each(text, question=by_item[:3])
 
 
-def test_questions_that_share_no_item_are_not_pooled_unasked(read):
-    with pytest.raises(InputError, match=r"fit-each.*--group 'criterion'"):
-        read(csv(APART))
+def test_questions_that_share_no_item_are_pooled_with_a_note(read):
+    assert "fit-each" in " ".join(read(csv(APART)).notes)
     assert len(read(csv(APART), group="criterion").groups) == 2
     prompts = csv(COLUMNS.rename(columns={"p": "rating"}).assign(question=list("sstt")))
     assert read(prompts).n_ratings == 4
