@@ -154,13 +154,9 @@ class PredictiveChecks:
 def _vote_patterns(
     model: LatentClass, posterior: Posterior, rng: Generator
 ) -> tuple[pd.DataFrame, float]:
-    ratings = model.ratings
-    size = max(ratings.n_items * MOST_RATINGS // ratings.n_ratings, 20)
-    if size < ratings.n_items:
-        chosen = rng.choice(ratings.n_items, size, replace=False)
-        design = ratings.take(np.searchsorted(ratings.counts.cumsum(), chosen, "right"))
-    else:
-        design = ratings.expanded()
+    some = model.ratings.sample(MOST_RATINGS)  # which keeps a counted pattern whole
+    share = min(max(MOST_RATINGS / some.n_ratings, 20 / some.n_items), 1)
+    design = replace(some, counts=rng.binomial(some.counts, share)).expanded()
     items, categories = len(design.items), len(design.categories)
     sizes = design.per_item()
     row = design.item.astype(int) * categories
