@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from consensus.findings import paragraph
-from consensus.models.base.likelihood import class_probabilities
+from consensus.models.base.likelihood import class_probabilities, count_ratings
+from consensus.numerics.categorical import normalised
 from consensus.ratings import Ratings
 from consensus.ratings.patterns import Patterns
 from consensus.results.result import Result
@@ -74,17 +75,22 @@ class Changes:
 
 
 def first_guess(old: Result, ratings: Ratings) -> np.ndarray:
-    """Score old and new items by an old fit's means, for a warm start.
+    """Score old and new items by an old fit's labels, for a warm start.
 
-    New raters and answers count as votes, and so the old labeling carries over.
+    New raters and answers count as votes, and so the old labeling carries over. The old
+    fit's tables are not used: they may not have been drawn yet.
     """
-    mean, (_, raters, classes, categories) = old.mean, ratings.shape
+    _, raters, classes, categories = ratings.shape
     confusion = np.full((raters, classes, categories), 1 / categories)
     if ratings.answers_are_classes:
         confusion += np.eye(classes, categories)
-    confusion[tuple(map(slice, mean.confusion.shape))] = mean.confusion
-    prevalence = np.tile(mean.prevalence.mean(0), (ratings.shape[0], 1))
+    earlier = Patterns.of(old.ratings)
+    chances = np.empty((len(earlier.copies), classes))
+    chances[earlier.of_item] = old.item_probabilities
+    members, counts = count_ratings(earlier, chances)
+    confusion[tuple(map(slice, counts.shape))] += counts
+    prevalence = np.tile(normalised(members.sum(0) + 1), (ratings.shape[0], 1))
     patterns = Patterns.of(ratings)
-    return class_probabilities(patterns, prevalence, confusion + 1e-6)[0][
+    return class_probabilities(patterns, prevalence, normalised(confusion))[0][
         patterns.of_item
     ]
