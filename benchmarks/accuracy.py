@@ -1,8 +1,8 @@
 """The default fit's labels, probabilities and intervals on real data.
 
 Each set is scored under a prior that was fitted without its family: give the file that
-prior.py --left-out wrote. The rating model gets a short Gibbs run, which is shared by
-the rows with and without gold, since it sees none.
+prior.py --left-out wrote. One run of the rating model is shared by the rows with and
+without gold, since it sees none.
 """
 
 import json
@@ -20,10 +20,11 @@ from consensus.engines.settings import Settings
 from consensus.preparation.steps import Preparation
 from consensus.ratings import UNKNOWN
 from consensus.recalibration.prior import Prior
+from consensus.recalibration.stage import SecondStage
 from consensus.workflow.conclusion import conclude
 from consensus.workflow.estimation import estimate
 
-SETTINGS = Settings("gibbs", 1, chains=2, warmup=200, draws=400, dependence="estimate")
+SETTINGS = Settings("gibbs", 1, dependence="estimate")
 GOLD, REPEATS, BUSY = 100, 3, 50
 
 
@@ -75,9 +76,8 @@ def rows(table, known):
     ratings = consensus.read(table)
     items = ratings.items.astype(str)
     truth = ratings.classes.astype(str).get_indexer(known.reindex(items))
-    preparation = Preparation.of(ratings)
-    bound = consensus.Pooled().bind(preparation.apply(ratings))
-    found = estimate(bound, SETTINGS, 1)
+    bound = consensus.Pooled().bind(Preparation.applied_to(ratings)[1])
+    found = estimate(bound, SETTINGS, 1, stage=SecondStage(ratings, bound))
     yield "no gold", scored(conclude(ratings, bound, found, SETTINGS), truth)
     own = found.estimates[bound.of_item][truth != UNKNOWN]
     yield "not recalibrated", scores(own, truth[truth != UNKNOWN])
