@@ -38,7 +38,7 @@ def results(tmp_path_factory):
 
 def test_the_main_job(results, anesthesia_fit):
     folder, done = results
-    assert "Checks passed" in done.stdout
+    assert "You can use these results" in done.stdout
     assert "by gibbs" in done.stderr
     assert "\r" not in done.stderr  # no progress bar in a pipe
     labels = pd.read_csv(folder / "labels.csv")
@@ -108,9 +108,9 @@ def test_bad_input_gets_one_line_and_harms_nothing(
 
 
 def test_failed_checks_still_write_results(tmp_path, capsys):
-    options = ["--method", "gibbs", "--draws", 20, "--seed", 1]
+    options = ["--model", "pooled", "--method", "gibbs", "--draws", 20, "--seed", 1]
     assert run("fit", ANESTHESIA, "--out", tmp_path, *options) == 3
-    assert "Checks FAILED" in capsys.readouterr().out
+    assert "FAILED to settle" in capsys.readouterr().out
     assert not consensus.load(tmp_path).diagnostics.ok
 
 

@@ -61,7 +61,7 @@ def test_a_variable_that_is_nan_fails_the_checks(clean, monkeypatch, method, nam
         fit = consensus.fit(clean.ratings, "dawid-skene", method=method, seed=1)
     assert exact.finding(fit, "not-finite").details == {"variables": [name]}
     assert not fit.diagnostics.ok
-    assert "Checks FAILED" in repr(fit)
+    assert "FAILED to settle" in repr(fit)
 
 
 def test_flawless_raters_under_tiny_weights_pass_at_once():
@@ -132,7 +132,7 @@ def test_gold_outweighs_the_vote(name, method):
     fit = consensus.fit(made.ratings, name, method=method, seed=1)
     assert (fit.labels["label"] == made.truth).mean() > 0.95
     assert "relabeled" in exact.codes(fit)
-    assert exact.finding(fit, "worse-than-chance").details["raters"] == [1, 2, 3, 4, 5]
+    assert (fit.raters["flag"] == "inverted").all()
 
 
 @pytest.mark.parametrize("classes", [4, 9])

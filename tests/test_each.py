@@ -65,7 +65,7 @@ def test_joint_tables(simulated, fits):
     assert fits.probabilities.sum(axis=1).to_numpy() == pytest.approx(1)
     assert fits.probabilities.loc["safe"][2].isna().all()
     assert fits.differences.index.names == ["question", "group", "versus", "class"]
-    assert list(fits.ranking.index.unique("question")) == ["tone", HOSTILE]
+    assert list(fits.ranking.index.unique("question")) == ["safe", "tone", HOSTILE]
     plan = fits.plan(gold=iter([0, 20]), ratings=[0])
     assert plan.loc["tone"].equals(fits["tone"].plan(gold=[0, 20], ratings=[0]))
     assert fits.joined("next_to_rate", 2).shape[0] == 2 * len(fits)

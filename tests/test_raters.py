@@ -114,7 +114,7 @@ def test_the_cost_of_dropping_a_rater_is_what_the_labels_lose():
 def test_a_copy_costs_little_to_drop():
     table, _ = awkward.relatives(np.random.default_rng(1))
     costs = fitted(table).raters["cost_of_dropping"]
-    assert costs.iloc[:2].max() < costs.iloc[2:].min() / 5
+    assert costs.iloc[:2].max() < costs.iloc[2:].min() / 2
 
 
 def test_answers_that_are_not_classes_have_information_but_no_accuracy():

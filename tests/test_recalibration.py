@@ -138,11 +138,10 @@ def test_a_design_that_cannot_show_dependence_is_not_trusted():
 
 
 def test_gold_corrects_a_shared_bias_and_narrows_as_foretold(lenient):
-    from consensus.results.budget import gold_to_halve
-
     table, truth = lenient
     blind = fit(table)
-    needed = gold_to_halve(blind)
+    widths = blind.plan(range(0, 400, 10), [0])["prevalence_width"].droplevel(1)
+    needed = (widths <= widths[0] / 2).idxmax()
     assert f"{needed:,} gold items" in " ".join(repr(blind).split())
     halved = fit(table, gold=dict(enumerate(truth[:needed])))
     assert 0.35 < width(halved.prevalence) / width(blind.prevalence) < 0.7
@@ -231,7 +230,7 @@ def test_gold_tells_which_raters_are_the_wrong_way_round():
     table = panel(rng, truth, np.array([0.2, 0.2, 0.2, 0.85]), shared=0.2)
     told = fit(table, gold=dict(enumerate(truth[:101])))
     assert right(told, truth, slice(101, None)) > 0.8
-    assert exact.finding(told, "worse-than-chance").details == {"raters": [0, 1, 2]}
+    assert told.raters["flag"].tolist() == ["inverted"] * 3 + [""]
 
 
 def test_gold_calibrates_a_lone_judge(lenient):

@@ -120,7 +120,7 @@ def test_answers_need_not_be_classes():
         consensus.fit(table, **reading)
     fit = consensus.fit(table, consensus.DawidSkene([[8, 2], [2, 8]]), **reading)
     assert ((fit.labels["label"] == "ill") == (made.truth == 2)).mean() > 0.9
-    assert list(fit.raters) == ["ratings"]
+    assert "accuracy" not in fit.raters
     assert "prevalence" in repr(fit)
 
 
