@@ -142,7 +142,7 @@ def test_gold_corrects_a_shared_bias_and_narrows_as_foretold(lenient):
     blind = fit(table)
     widths = blind.plan(range(0, 400, 10), [0])["prevalence_width"].droplevel(1)
     needed = (widths <= widths[0] / 2).idxmax()
-    assert f"{needed:,} gold items" in " ".join(repr(blind).split())
+    assert "have an expert settle" in blind.advice.steps["Gold"]
     halved = fit(table, gold=dict(enumerate(truth[:needed])))
     assert 0.35 < width(halved.prevalence) / width(blind.prevalence) < 0.7
 

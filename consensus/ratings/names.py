@@ -41,6 +41,8 @@ def positions(names: Iterable, among: pd.Index) -> np.ndarray:
     """Find each name in an index, or give `UNKNOWN`; 7 and "7" are the same name."""
     if not isinstance(names, pd.Index):
         names = pd.Index(list(names), dtype=object, tupleize_cols=False)
+    if names.dtype.kind == among.dtype.kind == "i":
+        return among.get_indexer(names)
     return _spelled(among).get_indexer(_spelled(names))
 
 
@@ -67,7 +69,7 @@ def _spelled(names: pd.Index) -> pd.Index:
     if names.dtype.kind not in "iu" and names.dtype != "str":
         names = names.astype(object).map(str)
     text = names.astype(str)
-    if names.dtype.kind in "iu":
+    if names.dtype.kind in "iu" or not text.str.endswith(":00").any():
         return text
     # A time at midnight is its date, unless both are among the names.
     dates = text.str.replace(_MIDNIGHT, r"\1", regex=True)

@@ -46,10 +46,10 @@ def extended(
 
 def left_behind(old: Ratings, new: Ratings) -> pd.Index:
     """Name the new items of which some earlier rating is not among the new ratings."""
-    shared = positions(new.items, old.items)
-    if new.numbered_items or (shared == UNKNOWN).all():
+    items, place = _union(old.items, new.items)
+    if new.numbered_items or place.min() >= len(old.items):
         return new.items[:0]
-    old, new = _aligned(old.only(np.isin(old.item, shared)), new)
+    old, new = _aligned(old.only(np.isin(old.item, place)), new, items, place)
     return old.items[np.unique(old.item[~_among(old, new)])]
 
 
@@ -65,8 +65,9 @@ def _joined(old: Ratings, new: Ratings, repeats: str | None) -> Ratings:
         items = pd.RangeIndex(len(new.items), name="item") + int(last) + 1
         new = replace(new, items=items)
         notes.append(f"The rows have no names, so are new items, from {items[0]} on.")
-    facts = _facts(old, new)
-    earlier, later = _aligned(old, new)
+    items, place = _union(old.items, new.items)
+    facts = _facts(old, new, items, place)
+    earlier, later = _aligned(old, new, items, place)
     earlier, added = _without_doubles(earlier, later, repeats)
     both = replace(earlier.with_more(added.item, added.rater, added.rating), **facts)
 
@@ -96,7 +97,7 @@ def _continues(old: Ratings, new: Ratings) -> bool:
     """Tell whether unnamed rows are the old table again, with more in it."""
     if len(new.items) < len(old.items):
         return False
-    old, new = _aligned(old, new)
+    old, new = _aligned(old, new, *_union(old.items, new.items))
     shared = _shares_a_place(old, new)
     differing = np.count_nonzero(shared & ~_among(old, new))
     if 0 < differing < NEARLY_ALIKE * shared.sum():
@@ -128,24 +129,20 @@ def _without_doubles(
     return old, new.only(~_among(new, old))
 
 
-def _aligned(old: Ratings, new: Ratings) -> tuple[Ratings, Ratings]:
-    """Code both by the old names, followed by any that are new. Facts do not follow."""
-    names, codes = {}, {}
-    for axis, code in [
-        ("items", "item"),
-        ("raters", "rater"),
-        ("categories", "rating"),
-    ]:
-        own, given = getattr(old, axis), getattr(new, axis)
-        if axis == "raters" and old.numbered_raters and new.numbered_raters:
-            given = pd.RangeIndex(len(given)) + own[0]  # files count from 1, arrays 0
-        if axis == "categories":  # which may list classes that nobody gave
-            given = given.where(np.isin(range(len(given)), new.rating), own[0])
-        names[axis], places = _union(own, given)
-        codes[code] = places[getattr(new, code)].astype(np.int32)
-    counts = np.ones(len(names["items"]), np.int64)
-    old = replace(old, **names, counts=counts)
-    return old, replace(old, **codes)
+def _aligned(
+    old: Ratings, new: Ratings, items: pd.Index, place: np.ndarray
+) -> tuple[Ratings, Ratings]:
+    """Code both alike, given the `_union` of their items. Facts do not follow."""
+    named = new.raters
+    if old.numbered_raters and new.numbered_raters:  # files count from 1, arrays from 0
+        named = pd.RangeIndex(len(named)) + old.raters[0]
+    raters, seat = _union(old.raters, named)
+    given, rating = np.unique(new.rating, return_inverse=True)
+    categories, code = _union(old.categories, new.categories[given])
+    counts = np.ones(len(items), np.int64)
+    old = replace(old, items=items, raters=raters, categories=categories, counts=counts)
+    codes = place[new.item], seat[new.rater], code[rating]
+    return old, old.only(np.arange(0)).with_more(*codes)
 
 
 def _union(old: pd.Index, new: pd.Index) -> tuple[pd.Index, np.ndarray]:
@@ -175,9 +172,10 @@ def _among(these: Ratings, others: Ratings) -> np.ndarray:
     return own.groupby(own, sort=False).cumcount().to_numpy() < matches.to_numpy()
 
 
-def _facts(old: Ratings, new: Ratings) -> dict[str, Any]:
+def _facts(
+    old: Ratings, new: Ratings, items: pd.Index, place: np.ndarray
+) -> dict[str, Any]:
     """Return the fields that say what is known of each item, old or new."""
-    items, place = _union(old.items, new.items)
     groups, codes = _union(old.groups, new.groups)
     if len(new.groups):
         new = replace(new, group=codes[new.group])

@@ -74,17 +74,18 @@ class Changes:
 
 
 def first_guess(old: Result, ratings: Ratings) -> np.ndarray:
-    """Score old and new items by an old fit's means, for a warm start.
+    """Score old and new items by an old rating model's means, for a warm start.
 
     New raters and answers count as votes, and so the old labeling carries over.
     """
-    mean, (_, raters, classes, categories) = old.mean, ratings.shape
+    groups, raters, classes, categories = ratings.shape
     confusion = np.full((raters, classes, categories), 1 / categories)
     if ratings.answers_are_classes:
         confusion += np.eye(classes, categories)
-    confusion[tuple(map(slice, mean.confusion.shape))] = mean.confusion
-    prevalence = np.tile(mean.prevalence.mean(0), (ratings.shape[0], 1))
+    known = old.posterior.mean["confusion"][..., : len(old.ratings.categories)]
+    confusion[: len(known), :, : known.shape[2]] = known + 1e-6
+    prevalence = np.tile(
+        old.bound.overall(old.posterior.mean["prevalence"]), (groups, 1)
+    )
     patterns = Patterns.of(ratings)
-    return class_probabilities(patterns, prevalence, confusion + 1e-6)[0][
-        patterns.of_item
-    ]
+    return class_probabilities(patterns, prevalence, confusion)[0][patterns.of_item]
