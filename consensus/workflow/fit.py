@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from consensus.engines.settings import FIT_OPTIONS, cores_to_use
+from consensus.engines.settings import FIT_OPTIONS, OPTIMISERS, cores_to_use
 from consensus.readers.merging import extended
 from consensus.results import storage, summary
 from consensus.results.changes import first_guess
@@ -64,9 +64,10 @@ class Fit(Decisions):
         method = "auto" if self.settings.method == "hmc" else self.settings.method
         settings = replace(replace(self.settings, method=method), **changed)
         both = extended(self.ratings, ratings, **options)
-        guess = None
-        if self.diagnostics.ok and both.classes.equals(self.ratings.classes):
-            guess = first_guess(self, both)
+        # EM starts afresh: it is quick, and its optimum can depend on its start.
+        is_warm = settings.method not in OPTIMISERS and self.diagnostics.ok
+        is_warm &= both.classes.equals(self.ratings.classes)
+        guess = first_guess(self, both) if is_warm else None
         fit = fit_ratings(both, self.model, settings, cores, guess)
         warn_if_failed(fit.diagnostics)
         # Without its own past, or a long run of updates would keep every fit.
