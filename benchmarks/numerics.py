@@ -2,6 +2,7 @@
 
 Each alternative is a copy of the package with some lines added to one module. Times
 are CPU seconds of the fit alone: the least of several, after one that compiles.
+Our PSIS is timed in the same way, in a whole `compare` of two models.
 """
 
 import json
@@ -29,6 +30,14 @@ def rank_diagnostics(traces):
         array_stats.ess(traces, method="bulk", **axes),
         array_stats.ess(traces, method="tail", prob=(0.05, 0.95), **axes),
     )
+""",
+    ),
+    "ArviZ's PSIS": (
+        "numerics/importance.py",
+        """
+def leave_one_out(log_likelihood):
+    from arviz_stats.base import array_stats
+    return np.array(array_stats.loo(log_likelihood.T[:, None]))[[0, 2, 1]]
 """,
     ),
     "NumPy's gamma": (
@@ -84,6 +93,12 @@ def time_fits(folder):
         ]
         seconds.setdefault("caries, first in a process", runs[0].cpu)
         seconds[name] = min(run.cpu for run in runs)
+    options = {"models": ["dawid-skene", "one-coin"], "method": "gibbs", "cores": 1}
+    for name in ("dog", "web"):
+        seconds[f"compare on {name}"] = min(
+            timed(consensus.compare, sets[name], seed=1, **options).cpu
+            for _ in range(REPEATS)
+        )
     print(json.dumps(seconds))
 
 

@@ -88,15 +88,29 @@ def test_counts_compare_as_their_items_do():
     assert table.loc["dawid-skene", "p_loo"] == pytest.approx(11, abs=2.5)
 
 
-def test_a_sample_of_items_stands_for_many(herd, monkeypatch):
+def test_items_scored_in_parts_compare_as_a_whole(herd, monkeypatch):
     fits = {
         name: consensus.fit(herd[0], name, **QUICK) for name in ("one-coin", "pooled")
     }
+    monkeypatch.setattr(comparison, "HELD", 10**9)
     whole = consensus.compare(fits)
-    monkeypatch.setattr(comparison, "MOST_PATTERNS", 300)
-    sampled = consensus.compare(fits).loc[whole.index]
-    assert (abs(sampled["elpd"] - whole["elpd"]) < 3 * sampled["se"]).all()
-    assert (sampled["se"] > 2 * whole["se"]).all()
+    monkeypatch.setattr(comparison, "HELD", 100_000)
+    pd.testing.assert_frame_equal(consensus.compare(fits), whole)
+
+
+def test_items_that_few_draws_cannot_score_get_them_all(anesthesia_fit, monkeypatch):
+    whole = consensus.compare(anesthesia_fit, anesthesia_fit)
+    monkeypatch.setattr(comparison, "LIKELIHOODS", 0)
+    monkeypatch.setattr(comparison, "DRAWS", (20, 4000))  # a tail too short to fit
+    again = consensus.compare(anesthesia_fit, anesthesia_fit)
+    pd.testing.assert_frame_equal(again, whole)
+
+
+def test_the_usual_models_are_compared_without_stan(monkeypatch):
+    monkeypatch.setattr("consensus.toolchain.program", None)
+    table = consensus.compare(consensus.datasets.caries(), seed=1)
+    assert set(table.index) == set(comparison.USUAL)
+    assert table.index[-1] == "one-coin"
 
 
 def test_says_when_pareto_k_is_bad():

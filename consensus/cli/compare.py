@@ -27,11 +27,8 @@ def run(args: argparse.Namespace) -> None:
     if args.models:
         options["models"] = [name.strip() for name in args.models.split(",")]
     table = compare(args.file, **options)
-    print(
-        table.to_string(
-            float_format="{:.2f}".format, formatters={"bad_k": "{:.1%}".format}
-        )
-    )
+    percent = {"bad_k": lambda share: f"{100 * share:.3g}%"}
+    print(table.to_string(float_format="{:.2f}".format, formatters=percent))
     close = table.index[1:][table["elpd_diff"].abs()[1:] < 2 * table["se_diff"][1:]]
     rivals = f"; {', '.join(close)} cannot be told from it" if len(close) else ""
     print(f"\n{table.index[0]} predicts left-out items best{rivals}.")

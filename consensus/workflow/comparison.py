@@ -10,15 +10,18 @@ import pandas as pd
 from consensus.engines.settings import FIT_OPTIONS, seed_or_new
 from consensus.errors import FitWarning, InputError
 from consensus.models.base.model import Model
-from consensus.numerics.kernels import generator
+from consensus.models.base.variables import count
+from consensus.numerics.importance import leave_one_out
 from consensus.ratings import Ratings
 from consensus.readers import read
 from consensus.workflow.fit import Fit
 from consensus.workflow.fitting import fit
 
 USUAL = ("pooled", "dawid-skene", "hierarchical", "class-conditional", "one-coin")
-MOST_PATTERNS = 5_000  # beyond this, a random sample of items stands for them all
-MOST_DRAWS = 4_000
+# Many items are scored with fewer draws, and then any with a high k with the most.
+DRAWS = 1000, 4000  # the fewest and the most
+LIKELIHOODS = 20_000_000  # items times draws, to aim for
+HELD = 2**21  # of them at one time
 
 
 def compare(
@@ -34,7 +37,8 @@ def compare(
         Fits of the same ratings: several, a list, or a mapping from names. Or ratings,
         in any form that `consensus.read` takes, to which `models` are then fitted.
     models : list or mapping, optional
-        By default every named model but "ordinal", "mace" and "random-effects".
+        By default every named model but "ordinal", "mace" and "random-effects",
+        fitted by Gibbs sampling, which needs no Stan.
     **options
         Options of `consensus.fit`.
 
@@ -52,31 +56,22 @@ def compare(
     FitWarning
         If any model's figures are not reliable.
     """
-    fits = {name: _comparable(name, one) for name, one in _fits(given, models, options)}
-    if len(fits) < 2:
+    rows, pointwise, first = {}, {}, None
+    for name, one in _fits(given, models, options):
+        first = first or one.ratings
+        if not _same(first, one.ratings):
+            raise InputError(
+                "The fits are of different ratings, so cannot be compared."
+            )
+        pointwise[name], rows[name] = _cross_validated(_comparable(name, one))
+    if first is None or len(rows) < 2:
         raise InputError("Comparing needs two models or more.")
-    first, *others = fits.values()
-    if not all(_same(first.ratings, one.ratings) for one in others):
-        raise InputError("The fits are of different ratings, so cannot be compared.")
-    items, weights, exhaustive = _scored_items(list(fits.values()))
-    rows, pointwise = {}, {}
-    for name, one in fits.items():
-        elpd, pareto_k, p_loo, limit = _leave_one_out(one, items)
-        pointwise[name] = elpd
-        bad = float(np.average(pareto_k > limit, weights=weights))
-        rows[name] = {
-            "p_loo": weights @ p_loo,
-            "max_pareto_k": pareto_k.max(),
-            "bad_k": bad,
-            "reliable": bad == 0 and one.diagnostics.ok,
-        }
+    weights = first.counts
 
     def total(values: np.ndarray) -> tuple[float, float]:
-        """Sum over items, with the error from their spread and from any sampling."""
-        size, mean = weights.sum(), np.average(values, weights=weights)
-        variance = np.average((values - mean) ** 2, weights=weights)
-        sampling = 0 if exhaustive else size**2 / MOST_PATTERNS
-        return size * mean, np.sqrt(variance * (size + sampling))
+        """Sum over items, with the error from their spread."""
+        mean = np.average(values, weights=weights)
+        return weights @ values, np.sqrt(weights @ (values - mean) ** 2)
 
     best = max(pointwise.values(), key=lambda elpd: weights @ elpd)
     table = pd.DataFrame(
@@ -90,7 +85,7 @@ def compare(
 
 
 def _fits(given: tuple, models: Any, options: dict) -> Iterable[tuple[str, Fit]]:
-    """Yield named fits, making them one at a time so that only one is in memory."""
+    """Yield named fits, making them one at a time, to spare memory."""
     source = given[0] if len(given) == 1 else given
     members = list(source.values()) if isinstance(source, Mapping) else source
     if isinstance(members, list | tuple) and all(isinstance(m, Fit) for m in members):
@@ -100,6 +95,8 @@ def _fits(given: tuple, models: Any, options: dict) -> Iterable[tuple[str, Fit]]
         raise InputError("Give two fits or more, or one set of ratings.")
     fitting = {name: options.pop(name) for name in FIT_OPTIONS if name in options}
     fitting["seed"] = seed_or_new(fitting.get("seed"))
+    if models is USUAL and fitting.get("method", "auto") == "auto":
+        fitting["method"] = "gibbs"
     ratings = read(source, **options)
     for name, model in _named(models, lambda m: getattr(m, "name", m)).items():
         yield name, fit(ratings, model, **fitting)
@@ -125,36 +122,30 @@ def _comparable(name: str, one: Fit) -> Fit:
     return one
 
 
-def _scored_items(fits: list[Fit]) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Return the items to score, how many each stands for, and if that covers all."""
-    kinds = np.zeros(len(fits[0].ratings.items), int)
-    for one in fits:  # covariates tell apart items that other fits merge
-        kinds = pd.factorize(kinds * len(kinds) + one.bound_to_ratings.of_item)[0]
-    examples = np.unique(kinds, return_index=True)[1]
-    copies, items = np.bincount(kinds, fits[0].ratings.counts), fits[0].ratings.n_items
-    if len(copies) <= MOST_PATTERNS:
-        return examples, copies.astype(float), True
-    # The same sample for every model, and every run.
-    drawn = generator(0).multinomial(MOST_PATTERNS, copies / items)
-    return examples[drawn > 0], drawn[drawn > 0] * items / MOST_PATTERNS, False
-
-
-def _leave_one_out(
-    one: Fit, items: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Return elpd, Pareto k and p_loo for some items, and k's limit."""
-    from arviz_stats.base import array_stats  # slow to load
-
-    model, draws = one.bound_to_ratings, one.posterior.pooled(MOST_DRAWS)
-    patterns = model.patterns.take(model.of_item[items])
-    log_likelihood = model.score(draws, patterns, pointwise=True).log_likelihood.T
-    # An item with no ratings is certain under every draw, and has no tail to fit.
-    varies = np.ptp(log_likelihood, axis=1) > 1e-5
-    results = np.zeros((3, len(varies)))
-    results[0] = log_likelihood[:, 0]
-    results[:, varies] = array_stats.loo(log_likelihood[varies][:, None])
-    limit = min(1 - 1 / np.log10(log_likelihood.shape[1]), 0.7)
-    return results[0], np.nan_to_num(results[1], nan=np.inf), results[2], limit
+def _cross_validated(one: Fit) -> tuple[np.ndarray, dict[str, Any]]:
+    """Return each item's elpd, and the columns that need no other model."""
+    model, counts = one.bound_to_ratings, one.ratings.counts
+    wanted = np.arange(len(model.patterns.copies))
+    found = np.empty((3, len(wanted)))
+    first = int(np.clip(LIKELIHOODS // len(wanted), *DRAWS))
+    for most in sorted({first, DRAWS[1]}):
+        draws = one.posterior.pooled(most)
+        # Each part lays out the draws anew, so it should be as large as they are.
+        step = max(HELD, *(values.size for values in draws.values())) // count(draws)
+        for start in range(0, len(wanted), step):
+            part = wanted[start : start + step]
+            scores = model.score(draws, model.patterns.take(part), pointwise=True)
+            found[:, part] = leave_one_out(scores.log_likelihood)
+        limit = min(1 - 1 / np.log10(count(draws)), 0.7)
+        wanted = wanted[found[2, wanted] > limit]
+    elpd, p_loo, pareto_k = found[:, model.of_item]
+    bad = float(np.average(pareto_k > limit, weights=counts))
+    return elpd, {
+        "p_loo": counts @ p_loo,
+        "max_pareto_k": pareto_k.max(),
+        "bad_k": bad,
+        "reliable": bad == 0 and one.diagnostics.ok,
+    }
 
 
 def _same(a: Ratings, b: Ratings) -> bool:
@@ -173,7 +164,7 @@ def _same(a: Ratings, b: Ratings) -> bool:
 
 def _caution(table: pd.DataFrame) -> str:
     reasons = [
-        f"{name}: Pareto k is too high for {row.bad_k:.1%} of items"
+        f"{name}: Pareto k is too high for {100 * row.bad_k:.3g}% of items"
         if row.bad_k
         else f"{name}: its checks failed"
         for name, row in table[~table["reliable"]].iterrows()
