@@ -103,15 +103,13 @@ class AccuracyModel(AbstractModel):
             adjust_step_every,
         )
         ratings, prevalence, _ = self._mixture(self._ratings(annotations))
-        patterns = Patterns.of(ratings)
 
-        def weigh(theta: np.ndarray) -> np.ndarray:
+        def weigh(patterns: Patterns, theta: np.ndarray) -> np.ndarray:
             confusion = confusion_of(theta, self.nclasses)
             return class_probabilities(patterns, prevalence, confusion)[0]
 
-        chain = Metropolis(
-            patterns, weigh, ACCURACY_PRIOR, self._accuracies(), generator_from(rng)
-        )
+        start, rng = self._accuracies(), generator_from(rng)
+        chain = Metropolis(Patterns.of(ratings), weigh, ACCURACY_PRIOR, start, rng)
         chain.tune(tuning)
         return np.reshape(list(thinned(chain, kept)), (len(kept), self.nannotators))
 

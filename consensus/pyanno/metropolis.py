@@ -1,8 +1,8 @@
 """An adaptive Metropolis sampler of the annotators' accuracies, one at a time.
 
-The classes are summed out. An item's likelihood is linear in each accuracy, so its
-class probabilities are all that is needed to weigh a move, and a move touches only
-the items of one annotator. A whole sweep then costs a few passes over the ratings.
+The classes of doubtful items are summed out, so that the chain mixes well. Those of
+the other items are drawn now and then, and in between cost nothing but two counts for
+each annotator. The target is the same however the items are divided.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,12 +11,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from consensus.models.base.assignment import Assignment, reassign
 from consensus.numerics.kernels import compiled
 from consensus.pyanno import arguments
+from consensus.pyanno.class_weights import ClassWeights, log_ratio, reweigh
 from consensus.pyanno.util import PyannoValueError
 from consensus.ratings.patterns import Patterns
 
 MARGIN = 1e-6  # a start at 0 or 1, as a fit may leave, is moved this far inside
+REDRAW = 20  # sweeps between draws of the classes
+DOUBTFUL = 0.25  # the share of an item's information that its unknown class may hide
 
 
 class Tuning(NamedTuple):
@@ -43,27 +47,6 @@ class Tuning(NamedTuple):
         )
 
 
-class ByAnnotator(NamedTuple):
-    """The patterns' ratings; annotator j's are ``start[j]`` to ``start[j + 1]``."""
-
-    start: np.ndarray
-    pattern: np.ndarray
-    rating: np.ndarray
-    copies: np.ndarray
-
-    @classmethod
-    def of(cls, patterns: Patterns) -> "ByAnnotator":
-        """Sort the ratings by annotator."""
-        _, raters, _, categories = patterns.shape
-        rater, rating = np.divmod(patterns.cell, categories)
-        order = np.argsort(rater, kind="stable")
-        # Unsigned indices spare the compiled loops a test for negative ones.
-        numbers = np.arange(len(patterns.copies), dtype=np.uint32)
-        pattern = numbers.repeat(patterns.sizes)[order]
-        start = np.searchsorted(rater[order], np.arange(raters + 1)).astype(np.uint64)
-        return cls(start, pattern, rating[order], patterns.copies[pattern])
-
-
 class Metropolis(Iterator[np.ndarray]):
     """An endless chain, which gives the accuracies after each sweep.
 
@@ -72,7 +55,7 @@ class Metropolis(Iterator[np.ndarray]):
     patterns : Patterns
         The ratings, with at most one from an annotator on an item.
     weigh : callable
-        Gives each pattern's class probabilities at some accuracies.
+        Gives some patterns' class probabilities at some accuracies.
     prior : pair of floats
         Beta weights of a right and of a wrong rating.
     start : ndarray
@@ -83,17 +66,18 @@ class Metropolis(Iterator[np.ndarray]):
     def __init__(
         self,
         patterns: Patterns,
-        weigh: Callable[[np.ndarray], np.ndarray],
+        weigh: Callable[[Patterns, np.ndarray], np.ndarray],
         prior: tuple[float, float],
         start: np.ndarray,
         rng: Generator,
     ) -> None:
-        self._ratings = ByAnnotator.of(patterns)
-        self._weigh, self._prior, self._rng = weigh, prior, rng
-        self._theta = start.clip(MARGIN, 1 - MARGIN)
+        self._patterns, self._weigh, self._rng = patterns, weigh, rng
+        self._prior, self._theta = prior, start.clip(MARGIN, 1 - MARGIN)
         # About the posterior's standard deviation, were the classes known.
-        seen = np.diff(np.append(0, self._ratings.copies).cumsum()[self._ratings.start])
+        rater = patterns.cell // patterns.shape[3]
+        seen = np.bincount(rater, patterns.copies.repeat(patterns.sizes), len(start))
         self._step = 0.5 / np.sqrt(seen + sum(prior))
+        self._divide()
 
     def __next__(self) -> np.ndarray:
         self._sweep()
@@ -108,28 +92,43 @@ class Metropolis(Iterator[np.ndarray]):
             # On a normal posterior, the step is in proportion to tan(pi rate / 2).
             self._step *= np.tan(np.pi / 2 * tuning.target) / np.tan(np.pi / 2 * rate)
             if np.all(abs(rejected / tuning.every - tuning.target) <= tuning.tolerance):
-                return
+                break
+        self._divide()
+
+    def _divide(self) -> None:
+        """Choose the doubtful items. Like tuning, this must end before sampling."""
+        patterns, theta = self._patterns, self._theta
+        doubt = 1 - self._weigh(patterns, theta).max(1)
+        by_cell = 1 / (theta * (1 - theta)).repeat(patterns.shape[3])
+        is_doubtful = doubt * patterns.total(by_cell[:, None])[:, 0] > DOUBTFUL
+        self._doubtful = patterns.take(np.flatnonzero(is_doubtful))
+        self._clear = patterns.take(np.flatnonzero(~is_doubtful))
+        self._weights = ClassWeights.of(self._doubtful)
+        self._classes, self._sweeps = Assignment.empty(self._clear), 0
+
+    def _redraw(self) -> None:
+        """Draw the clear items' classes, which add to the prior's weights."""
+        probabilities = self._weigh(self._clear, self._theta)
+        reassign(self._clear, probabilities, self._classes, self._rng)
+        right = self._classes.counts.trace(axis1=1, axis2=2)
+        wrong = self._classes.counts.sum((1, 2)) - right
+        self._beta = np.column_stack([right, wrong]) + self._prior
+        # Weighing afresh brings back any weight that has underflowed.
+        self._weights.fill(self._weigh(self._doubtful, self._theta))
 
     def _sweep(self) -> np.ndarray:
-        # Weighing afresh keeps rounding and underflow from building up.
-        probabilities = self._weigh(self._theta)
-        return _sweep(
-            self._ratings,
-            probabilities,
-            self._theta,
-            self._step,
-            self._prior,
-            self._rng,
-        )
+        if self._sweeps % REDRAW == 0:
+            self._redraw()
+        self._sweeps += 1
+        return _step_each(self._weights, self._beta, self._theta, self._step, self._rng)
 
 
 @compiled
-def _sweep(
-    ratings: ByAnnotator,
-    probabilities: np.ndarray,
+def _step_each(
+    weights: ClassWeights,
+    beta: np.ndarray,
     theta: np.ndarray,
     step: np.ndarray,
-    prior: tuple[float, float],
     rng: Generator,
 ) -> np.ndarray:
     """Propose a normal step for each accuracy in turn; return which were rejected."""
@@ -139,45 +138,9 @@ def _sweep(
         if not 0 < proposal < 1:
             continue
         if_right, if_wrong = proposal / theta[j], (1 - proposal) / (1 - theta[j])
-        gain = (prior[0] - 1) * np.log(if_right) + (prior[1] - 1) * np.log(if_wrong)
-        gain += _log_ratio(ratings, j, probabilities, if_right, if_wrong)
+        gain = (beta[j, 0] - 1) * np.log(if_right) + (beta[j, 1] - 1) * np.log(if_wrong)
+        gain += log_ratio(weights, j, if_right, if_wrong)
         if gain > -rng.standard_exponential():
             theta[j], rejected[j] = proposal, 0
-            _reweigh(ratings, j, probabilities, if_right / if_wrong)
+            reweigh(weights, j, if_right / if_wrong)
     return rejected
-
-
-@compiled
-def _log_ratio(
-    ratings: ByAnnotator,
-    j: int,
-    probabilities: np.ndarray,
-    if_right: float,
-    if_wrong: float,
-) -> float:
-    """Return the change in log likelihood when j's two chances are multiplied so."""
-    start, pattern, rating, copies = ratings
-    logged, product = 0.0, 1.0
-    for n in range(start[j], start[j + 1]):
-        ratio = if_wrong + (if_right - if_wrong) * probabilities[pattern[n], rating[n]]
-        if copies[n] > 1:
-            logged += copies[n] * np.log(ratio)
-            continue
-        # Logarithms are slow, so ratios are multiplied for as long as that is safe.
-        product *= ratio
-        if not 1e-100 < product < 1e100:
-            logged, product = logged + np.log(product), 1.0
-    return logged + np.log(product)
-
-
-@compiled
-def _reweigh(
-    ratings: ByAnnotator, j: int, probabilities: np.ndarray, odds: float
-) -> None:
-    """On each of j's items, multiply the odds of the class that j gave."""
-    start, pattern, rating, _ = ratings
-    for n in range(start[j], start[j + 1]):
-        p, right = pattern[n], probabilities[pattern[n], rating[n]]
-        scale = 1 / (1 + (odds - 1) * right)
-        for k in range(probabilities.shape[1]):
-            probabilities[p, k] *= scale * (odds if k == rating[n] else 1.0)

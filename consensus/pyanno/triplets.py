@@ -14,6 +14,9 @@ from numpy.random import Generator
 from consensus.numerics.categorical import draw_from_rows, normalised
 from consensus.numerics.kernels import TINY
 
+# For each result of `_who_agrees`, which of the distinct labels each annotator gives.
+SEATS = {0: [0, 1, 2], 1: [0, 1, 0], 2: [0, 0, 1], 4: [1, 0, 0], 7: [0, 0, 0]}
+
 
 def class_weights(
     triplets: np.ndarray, omega: np.ndarray
@@ -46,14 +49,34 @@ def draw_triplets(theta: np.ndarray, omega: np.ndarray, rng: Generator) -> np.nd
     right = rng.random(theta.shape) < theta
     agreement = _who_agrees(np.where(right, truth[:, None], mistakes.reshape(-1, 3)))
 
-    every_triplet = np.indices([len(omega)] * 3).reshape(3, -1).T
-    every_agreement = _who_agrees(every_triplet)
     triplets = np.empty(theta.shape, int)
     for kind in np.unique(agreement):
-        suited, items = every_triplet[every_agreement == kind], agreement == kind
-        chances = normalised(omega.clip(TINY)[suited].prod(1))
-        triplets[items] = rng.choice(suited, np.count_nonzero(items), p=chances)
+        items, seats = agreement == kind, SEATS[kind]
+        labels = _draw_distinct(np.bincount(seats), omega, items.sum(), rng)
+        triplets[items] = labels[:, seats]
     return triplets
+
+
+def _draw_distinct(
+    votes: np.ndarray, omega: np.ndarray, size: int, rng: Generator
+) -> np.ndarray:
+    """Draw rows of distinct labels, each weighed by omega to the power of its votes."""
+    omega, nclasses = omega.clip(TINY), len(omega)
+    if len(votes) == 1:
+        return rng.choice(nclasses, (size, 1), p=normalised(omega**3))
+    # The first two are drawn together, with any third summed out.
+    others = 1 - np.eye(nclasses)
+    weights = np.outer(omega ** votes[0], omega) * others
+    if len(votes) == 3:
+        weights *= (others * omega) @ others
+    pairs = rng.choice(weights.size, size, p=normalised(weights.ravel()))
+    labels = [*np.divmod(pairs, nclasses)]
+    if len(votes) == 3:
+        distinct, rows = np.unique(pairs, return_inverse=True)
+        first, second = np.divmod(distinct, nclasses)
+        left = normalised(omega * others[first] * others[second])
+        labels.append(draw_from_rows(left, rows, rng))
+    return np.column_stack(labels)
 
 
 def _mistakes(omega: np.ndarray) -> np.ndarray:

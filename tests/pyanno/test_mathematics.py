@@ -6,7 +6,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 from consensus import FitWarning
-from consensus.pyanno import ModelA, ModelB, ModelBt, ModelBtLoopDesign, accuracy
+from consensus.pyanno import (
+    ModelA,
+    ModelB,
+    ModelBt,
+    ModelBtLoopDesign,
+    accuracy,
+    metropolis,
+)
 
 THETA = [0.9, 0.8, 0.7]
 
@@ -100,18 +107,37 @@ def test_a_fit_that_stops_short_says_so(monkeypatch, caplog):
         ModelBt.create_initial_state(2, 3).mle(annotations)
 
 
-def test_model_a_sampler_agrees_with_quadrature(assert_mean):
-    model = ModelA(4, THETA, [0.5, 0.3, 0.15, 0.05])
+# At these settings the classes of all, some and none of the items are summed out.
+@pytest.mark.parametrize("doubtful", [-1, 0.25, np.inf])
+@pytest.mark.parametrize("kind", ["A", "Bt"])
+def test_the_sampler_agrees_with_quadrature(kind, doubtful, assert_mean, monkeypatch):
+    def at(theta):
+        shares = [0.5, 0.3, 0.15, 0.05]
+        return ModelA(4, theta, shares) if kind == "A" else ModelBt(4, 3, shares, theta)
+
+    monkeypatch.setattr(metropolis, "DOUBTFUL", doubtful)
     annotations = [[0, 0, 0]] * 4 + [[0, 0, 1], [1, 1, 0], [2, 0, 2], [3, 1, 0]]
     # The density has degree 9 in each accuracy, so six nodes give its mean exactly.
     nodes, weights = special.roots_sh_legendre(6)
     grid = np.array(list(itertools.product(range(6), repeat=3)))
-    logged = [
-        ModelA(4, t, model.omega).log_likelihood(annotations) for t in nodes[grid]
-    ]
+    logged = [at(theta).log_likelihood(annotations) for theta in nodes[grid]]
     mass = np.exp(logged) * (nodes * weights)[grid].prod(1)
-    draws = model.sample_posterior_over_accuracy(annotations, 5000, rng=1)
+    draws = at(THETA).sample_posterior_over_accuracy(annotations, 5000, rng=1)
     assert_mean(draws, mass @ nodes[grid] / mass.sum())
+
+
+def test_the_sampler_survives_thousands_of_annotators_on_an_item(monkeypatch):
+    monkeypatch.setattr(metropolis, "DOUBTFUL", -1)
+    model = ModelBt(2, 5000, [0.5, 0.5], np.full(5000, 0.5))
+    draws = model.sample_posterior_over_accuracy(np.zeros((1, 5000)), 20, rng=1)
+    # The item is surely of class 0, so each accuracy is Beta(3, 1), with sd 0.19.
+    assert draws[-1].mean() == pytest.approx(0.75, abs=5 * 0.19 / np.sqrt(5000))
+
+
+def test_model_a_simulates_many_classes():
+    model = ModelA(1000, THETA, np.full(1000, 0.001))
+    drawn = model.generate_annotations(10_000, rng=1)
+    assert np.mean(drawn[:, 0] == drawn[:, 1]) == pytest.approx(0.72, abs=5 * 0.0045)
 
 
 @pytest.mark.parametrize("target", [0.15, 0.7])
