@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Write the program, its data, and the names behind the data's numbers."""
     from consensus.models.program import StanProgram
-    from consensus.models.program_data import plain_data
+    from consensus.models.program.data import plain_data
     from consensus.readers import read
     from consensus.results.archive import plain
 
