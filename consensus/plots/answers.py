@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.special import softmax
 
 from consensus.errors import InputError
-from consensus.models.base.variables import batches, count
+from consensus.models.base.variables import batches, count, select
 from consensus.numerics.kernels import generator
 from consensus.plots import marks, style
 from consensus.plots.inputs import place_of
@@ -103,10 +102,8 @@ def _replicate(fit: Result, place: int) -> np.ndarray:
     model, rng = fit.bound_to_ratings, generator(fit.settings.seed)
     design = fit.ratings.take(np.array([place]))
     draws, patterns = fit.estimates.pooled(REPLICATES), model.merge(design)
-    if design.gold[0] == UNKNOWN:
-        classes = softmax(model.log_joint(draws, patterns), axis=2)
-    else:
-        classes = np.eye(len(design.classes))[np.tile(design.gold, (count(draws), 1))]
+    each = (select(draws, slice(n, n + 1)) for n in range(count(draws)))
+    classes = np.array([model.score(one, patterns).estimates for one in each])
     draws["prevalence"] = np.broadcast_to(classes, draws["prevalence"].shape)
     rounds = range(-(-REPLICATES // count(draws)))
     made = [model.simulate(b, design, rng)[1] for _ in rounds for b in batches(draws)]

@@ -40,9 +40,12 @@ def prior_sensitivity(model: object, posterior: Posterior) -> pd.DataFrame:
     wanted = int(np.clip(WORK // model.sweep_work(), 2 * DRAWS[0], DRAWS[1]))
     draws = posterior.pooled(wanted)
     if count(draws) < DRAWS[0]:
+        advice = 'Fit with method="auto", or with more draws.'
+        if posterior.thin > 1:
+            advice = "With so many raters and classes, there is no room for more."
         raise InputError(
             f"Power-scaling needs {DRAWS[0]} draws, and this fit has kept "
-            f'{count(draws)}. Fit with method="auto", or with more draws.'
+            f"{count(draws)}. {advice}"
         )
     estimates = _estimates(model, draws)
     values = np.array(list(estimates.values()), float)[:, None]
