@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from consensus.findings import paragraph
-from consensus.models.base.likelihood import class_probabilities, count_ratings
-from consensus.numerics.categorical import normalised
+from consensus.models.base.likelihood import class_probabilities
 from consensus.ratings import Ratings
 from consensus.ratings.patterns import Patterns
 from consensus.results.result import Result
@@ -75,22 +74,18 @@ class Changes:
 
 
 def first_guess(old: Result, ratings: Ratings) -> np.ndarray:
-    """Score old and new items by an old fit's labels, for a warm start.
+    """Score old and new items by an old rating model's means, for a warm start.
 
-    New raters and answers count as votes, and so the old labeling carries over. The old
-    fit's tables are not used: they may not have been drawn yet.
+    New raters and answers count as votes, and so the old labeling carries over.
     """
-    _, raters, classes, categories = ratings.shape
+    groups, raters, classes, categories = ratings.shape
     confusion = np.full((raters, classes, categories), 1 / categories)
     if ratings.answers_are_classes:
         confusion += np.eye(classes, categories)
-    earlier = Patterns.of(old.ratings)
-    chances = np.empty((len(earlier.copies), classes))
-    chances[earlier.of_item] = old.item_probabilities
-    members, counts = count_ratings(earlier, chances)
-    confusion[tuple(map(slice, counts.shape))] += counts
-    prevalence = np.tile(normalised(members.sum(0) + 1), (ratings.shape[0], 1))
+    known = old.posterior.mean["confusion"][..., : len(old.ratings.categories)]
+    confusion[: len(known), :, : known.shape[2]] = known + 1e-6
+    prevalence = np.tile(
+        old.bound.overall(old.posterior.mean["prevalence"]), (groups, 1)
+    )
     patterns = Patterns.of(ratings)
-    return class_probabilities(patterns, prevalence, normalised(confusion))[0][
-        patterns.of_item
-    ]
+    return class_probabilities(patterns, prevalence, confusion)[0][patterns.of_item]
