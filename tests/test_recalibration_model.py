@@ -57,7 +57,8 @@ def test_offsets_match_a_prevalence(sharpness):
     rng = np.random.default_rng(1)
     scores, copies = sharpness * rng.normal(size=(300, 4)), rng.integers(1, 9, 300)
     wanted = np.array([0.9, 0.07, 0.029, 0.001])
-    chances = softmax(scores + matching_offsets(scores, copies, wanted), axis=1)
+    offsets = matching_offsets(np.exp(scores), copies, wanted)
+    chances = softmax(scores + offsets, axis=1)
     np.testing.assert_allclose(np.average(chances, 0, copies), wanted, 1e-4)
 
 

@@ -51,7 +51,7 @@ class Centre:
     ) -> "Centre":
         """Work it out from the items that were fitted, to have some prevalence."""
         by_group, shares = np.log(evidence.prevalence), evidence.model.group_shares
-        by_group += matching_offsets(by_group.copy(), shares, prevalence)
+        by_group += matching_offsets(evidence.prevalence, shares, prevalence)
         by_group = log_softmax(by_group, axis=1)
 
         features, patterns = items.terms.features, items.seen
@@ -59,7 +59,7 @@ class Centre:
         rated = patterns.copies * (patterns.sizes > 0)
         scores = by_group[patterns.group] + items.outside
         scores += features @ weights.astype(features.dtype)
-        offsets = matching_offsets(scores, rated, prevalence)
+        offsets = matching_offsets(softmax(scores), rated, prevalence)
         contrast = np.einsum("p,pkf->kf", rated / rated.sum(), features) @ [1, -1]
         noise = expit(evidence.descriptors.regression(prior.logit_noise))
         return cls(prevalence, by_group, weights, offsets, noise, contrast)

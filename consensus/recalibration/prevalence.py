@@ -6,7 +6,7 @@ import numpy as np
 
 from consensus.engines import em
 from consensus.models.mace import Mace
-from consensus.numerics.categorical import normalised, softmax
+from consensus.numerics.categorical import normalised
 from consensus.ratings import Ratings
 from consensus.recalibration.agreement import RaterAgreement
 
@@ -46,13 +46,9 @@ def simple_prevalence(ratings: Ratings, agreement: RaterAgreement) -> np.ndarray
 
 
 def matching_offsets(
-    scores: np.ndarray, copies: np.ndarray, prevalence: np.ndarray
+    odds: np.ndarray, copies: np.ndarray, prevalence: np.ndarray
 ) -> np.ndarray:
-    """Return what to add to each class's scores for their softmax to have this mean.
-
-    The scores are used up.
-    """
-    odds = softmax(scores)
+    """Return what to add to each class's log odds for the items to have this mean."""
     shares, offsets = copies / copies.sum(), np.zeros(len(prevalence))
     for _ in range(MATCHING_STEPS):
         factors = np.exp(offsets)

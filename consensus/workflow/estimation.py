@@ -96,7 +96,8 @@ def _sample(
     stage: SecondStage | None,
 ) -> Estimate:
     """Run the chains; move those in a wrong labeling; go on if they are too short."""
-    length = kind.brief_length(model) if stage else kind.default_length(model)
+    is_brief = stage and not settings.draws
+    length = kind.brief_length(model) if is_brief else kind.default_length(model)
     warmup = length.warmup if settings.warmup is None else settings.warmup
     if guess is not None and settings.warmup is None:
         warmup = round(kind.warm_share * warmup)
