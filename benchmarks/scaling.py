@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 from common import crowd, parser, show
 
+import consensus
 from consensus.readers.spreadsheet import write_csv
 
 # The high-water mark in /proc, unlike getrusage's, owes nothing to the parent process.
@@ -37,6 +38,9 @@ def main():
             path = Path(scratch, "ratings.csv")
             write_csv(crowd(size).ratings.to_frame(), path, index=False)
             rows[f"{size:,}"] = measure(path)
+        many = consensus.simulate(50_000, 20, 200, ratings_per_item=5, seed=1).ratings
+        write_csv(many.to_frame(), path, index=False)
+        rows["50,000 items of 200 classes"] = measure(path)
     results = pd.DataFrame.from_dict(rows, orient="index")
     show(results, 2)
     print("Growth from one million ratings to ten:")

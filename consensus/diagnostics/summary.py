@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from consensus.findings import Finding, Severity, gravest, gravest_first, paragraph
+from consensus.wording import counted
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,10 +94,12 @@ class Diagnostics:
             figures = f"EM took {self.iterations:,} steps"
         elif self.max_split_rhat is None:
             figures = "the draws cannot be measured"
+        elif self.monte_carlo_error is not None and self.flagged:
+            figures = f"its runs disagree on {counted(self.flagged, 'result')}"
         elif self.monte_carlo_error is not None:
             figures = (
                 f"the sampler's noise is about {max(self.monte_carlo_error, 0.01):.0%} "
-                "of the margins of error"
+                "of the results' uncertainty"
             )
         else:
             modes = f"{self.modes} mode{'s' * (self.modes != 1)}, " * bool(self.modes)

@@ -42,7 +42,8 @@ class Chain:
         # Sums and sums of squares, for each half and any draw between them. They are
         # of distances from the first draw, which keeps a small variance precise.
         kind = float if size < HUGE else model.precision
-        self._sums, self._origin = np.zeros((3, 2, size), kind), np.empty(size, kind)
+        self._sums: np.ndarray = np.zeros((3, 2, size), kind)
+        self._origin: np.ndarray = np.empty(size, kind)
         self._estimates: np.ndarray | None = None
 
     def reserve(self, draws: int) -> None:

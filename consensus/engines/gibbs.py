@@ -38,7 +38,8 @@ class Gibbs(Sampler):
         """Return the lengths to begin with if only rough means may be needed."""
         sweeps = BRIEF / model.sweep_work()
         draws = int(np.clip(sweeps, np.clip(50 * sweeps, 20, 100), 1000))
-        return Length(draws, draws, int(np.clip(100 * sweeps, 2000, 16_000)))
+        enough = int(np.clip(100 * sweeps, 2000, 16_000))
+        return Length(draws, draws, enough, telling=3 * min(draws, 100))
 
     def run(self, draws: int) -> None:
         """Go on until each chain has so many draws."""

@@ -12,11 +12,15 @@ from consensus.models.base.variables import Point
 
 
 class Length(NamedTuple):
-    """A chain's warm-up, its first draws, and how many end its lengthening."""
+    """A chain's warm-up, its first draws, and how many end its lengthening.
+
+    Before it has `telling` draws, a chain that seems stuck may only be slow.
+    """
 
     warmup: int
     draws: int
     enough: int
+    telling: int = 0
 
 
 class Sampler(ABC):

@@ -14,7 +14,7 @@ def normalised(weights: np.ndarray) -> np.ndarray:
 
 
 def largest(values: np.ndarray) -> np.ndarray:
-    """Return the maximum along the last axis, over which NumPy is slow if it is short."""
+    """Return the maximum along the last axis. NumPy's is slow if that is short."""
     if values.shape[-1] > 16:
         return values.max(-1)
     return reduce(np.maximum, np.moveaxis(values, -1, 0))

@@ -185,7 +185,7 @@ def _accept(log_ratio: float, walker: np.ndarray, chosen: float) -> bool:
 
 @compiled
 def _shape_ratio(new: float, old: float, prior: float) -> float:
-    """Return the log ratio of the prior of 1 plus a gamma, as a density over the log."""
+    """Return the log prior ratio of 1 plus a gamma, as a density over the log."""
     return (prior - 1) * np.log((new - 1) / (old - 1)) - (new - old) + np.log(new / old)
 
 

@@ -211,7 +211,7 @@ def laplace(
 def antithetic_mean(centre: np.ndarray, moved: np.ndarray) -> np.ndarray:
     """Average the softmax of `centre` plus and minus each draw; both are used up.
 
-    They are by (item, class) and (item, class, draw). One exponential serves both signs.
+    They are by (item, class) and (item, class, draw). One exp serves both signs.
     """
     odds = softmax(centre)
     weights, total = odds.astype(moved.dtype), np.zeros_like(odds)

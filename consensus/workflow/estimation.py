@@ -37,7 +37,6 @@ from consensus.recalibration.stage import SecondStage
 log = logging.getLogger(__name__)
 
 MOST_MOVES = 3
-TELLING = 400  # draws, before which chains that seem stuck may only be slow
 
 
 class Estimate(NamedTuple):
@@ -123,7 +122,7 @@ def _sample(
             sampler = kind(model, starts, warmup=warmup, cores=cores, rng=rng)
             continue
         checks = check(sampler, families, reported)
-        if draws >= enough or not (draws := _draws_needed(checks, draws, enough)):
+        if not (draws := _draws_needed(checks, draws, enough, length.telling)):
             break
         log.info("The checks ask for more: going on to %d draws a chain.", draws)
         sampler = sampler.mended()
@@ -159,17 +158,17 @@ def _moved_starts(
     return starts
 
 
-def _draws_needed(checks: Diagnostics, draws: int, enough: int) -> int:
+def _draws_needed(checks: Diagnostics, draws: int, enough: int, telling: int) -> int:
     """Return the length to go on to; 0 if more draws are not needed, or are no cure."""
-    if checks.ok or checks.min_ess_bulk is None:
+    if checks.ok or checks.min_ess_bulk is None or draws >= enough:
         return 0
     is_reported = checks.monte_carlo_error is not None
     shortfall = (REPORTED_ESS if is_reported else ESS) / checks.min_ess_bulk
     is_hopeless = is_reported and draws * max(shortfall, 2) > enough
-    if draws >= TELLING and ((checks.modes or 1) > 1 or is_hopeless):
-        return 0
+    if is_hopeless or (checks.modes or 1) > 1:
+        return max(telling, 2 * draws) if draws < telling else 0
     wanted = round(draws * min(1.3 * shortfall, 8))
-    return max(min(wanted, TELLING if draws < TELLING else enough), 2 * draws)
+    return max(min(wanted, enough), 2 * draws)
 
 
 def _optimise(
