@@ -39,9 +39,12 @@ def test_the_claimed_error_is_that_between_seeds(ridge, gold):
     mean = chances.mean(0)
     of_items = np.sqrt(np.mean(chances.var(0, ddof=1) / (mean * (1 - mean))))
     of_prevalence = chances.mean(1).std(ddof=1) / fits[0].prevalence["sd"].iloc[0]
+    answers = ratings.rating.reshape(-1, 3)[gold:] == 0
+    accuracy = chances @ (2 * answers - 1) / len(answers)  # less a constant
+    of_raters = max(accuracy.std(0, ddof=1) / fits[0].raters["sd"])
     claimed = np.sqrt(np.mean([fit.diagnostics.monte_carlo_error**2 for fit in fits]))
     # The claim is the worst of several figures, and twelve seeds give an sd to a fifth.
-    assert claimed / 6 < max(of_items, of_prevalence) < 1.6 * claimed
+    assert claimed / 3 < max(of_items, of_prevalence, of_raters) < 1.6 * claimed
 
 
 def test_chains_that_disagree_about_the_labels_fail():
