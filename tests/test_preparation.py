@@ -22,7 +22,7 @@ ONE_OF_EACH = ["teams", "near copy", "reruns", "near idlers", "rules"]
 @cache
 def fitted(name):
     table, truth = CASES[name][0](np.random.default_rng(1))
-    fit = consensus.fit(table, **QUICK)
+    fit = consensus.fit(table, seed=1)
     return table, truth[fit.ratings.items], fit
 
 

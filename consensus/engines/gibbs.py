@@ -39,7 +39,8 @@ class Gibbs(Sampler):
         sweeps = BRIEF / model.sweep_work()
         draws = int(np.clip(sweeps, np.clip(50 * sweeps, 20, 100), 1000))
         enough = int(np.clip(100 * sweeps, 2000, 16_000))
-        return Length(draws, draws, enough, telling=3 * min(draws, 100))
+        telling = int(np.clip(8 * sweeps, 3 * min(draws, 100), 8000))
+        return Length(draws, draws, enough, telling)
 
     def run(self, draws: int) -> None:
         """Go on until each chain has so many draws."""

@@ -185,9 +185,8 @@ class Evidence:
         self, patterns: Patterns, logs: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
         classes = patterns.shape[2]
-        discount = 1 + CORRELATION * np.maximum(patterns.sizes[:, None] - 1, 0)
         prevalence = self.model.overall(self.posterior.mean["prevalence"])
-        logs /= discount
+        logs /= design_effect(patterns)[:, None]
         logs += np.log(prevalence + 1e-6)
         features = np.empty((*logs.shape, 2), np.float32)
         features[..., 0] = softmax(logs) + FLOOR / classes
@@ -197,6 +196,11 @@ class Evidence:
         np.log(features, out=features)
         features -= np.einsum("pkf->pf", features)[:, None] / classes
         return features
+
+
+def design_effect(patterns: Patterns) -> np.ndarray:
+    """Return by how much the rating model overstates each pattern's ratings."""
+    return 1 + CORRELATION * np.maximum(patterns.sizes - 1, 0)
 
 
 def without_gold(ratings: Ratings) -> Ratings:

@@ -19,9 +19,10 @@ from consensus.models.base.variables import BATCH, runs
 from consensus.numerics.categorical import normalised, softmax
 from consensus.numerics.kernels import generator
 from consensus.ratings import UNKNOWN
+from consensus.ratings.patterns import Patterns
 from consensus.recalibration import selection
 from consensus.recalibration.centre import Centre, expected_prevalence
-from consensus.recalibration.evidence import Evidence, Items
+from consensus.recalibration.evidence import Evidence, Items, design_effect
 from consensus.recalibration.prior import Prior
 from consensus.recalibration.regression import Normal, Terms, antithetic_mean, laplace
 
@@ -107,6 +108,12 @@ class Recalibration:
         """Return the probability of, say, ``raters="typical"`` or ``selected=True``."""
         cases = (c for c in self.cases if kind.items() <= c._asdict().items())
         return sum(case.weight for case in cases)
+
+    def reliance(self, patterns: Patterns) -> np.ndarray:
+        """Return about how far each result follows the rating model's log odds."""
+        own, centre = self.chance(raters="independent"), self.centre
+        weight = (1 - centre.noise) * centre.weights[0] / design_effect(patterns)
+        return own + (1 - own) * weight
 
     def probabilities(
         self, items: Items, own: np.ndarray, pairs: int | None = None

@@ -133,9 +133,8 @@ class Predictor:
         """Label new items by Pr(class | ratings), averaged over the fit's draws."""
         rater = same_raters(new, self.model.ratings)
         patterns, chances, adapt = self._scored(new, rater)
-        margins = ties.margins(
-            self.model, patterns, chances, self.posterior, diagnostics, adapt
-        )
+        fitted = self.posterior, diagnostics, self.recalibration
+        margins = ties.margins(self.model, patterns, chances, *fitted, adapt)
         return Labelling(new, chances[patterns.of_item], margins[patterns.of_item])
 
     def costs_of_dropping(self, ratings: Ratings) -> np.ndarray | None:

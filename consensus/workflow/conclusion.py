@@ -64,7 +64,9 @@ def conclude(
             held_out = validation.held_out(bound, settings)
 
     checks = replace(checks, findings=findings)
-    margins = ties.margins(bound, patterns, probabilities, posterior, checks)
+    margins = ties.margins(
+        bound, patterns, probabilities, posterior, checks, recalibration
+    )
     return Fit(
         ratings=ratings,
         item_probabilities=probabilities[patterns.of_item],
