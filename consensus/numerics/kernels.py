@@ -3,20 +3,20 @@
 import logging
 from typing import Any
 
-import numba
 import numpy as np
 from numba.core import event
 from numpy.random import Generator
 
+from consensus.numerics.caching import cached_njit
+
 # Arithmetic may be fused and rearranged a little; infinities keep their meaning.
 OPTIONS: dict[str, Any] = {
-    "cache": True,
     "error_model": "numpy",
     "fastmath": {"contract", "arcp", "nsz"},
 }
-compiled = numba.njit(nogil=True, **OPTIONS)
+compiled = cached_njit(nogil=True, **OPTIONS)
 # For small functions in hot loops: the compiler must merge them into their callers.
-inlined = numba.njit(forceinline=True, **OPTIONS)
+inlined = cached_njit(forceinline=True, **OPTIONS)
 
 # No drawn probability is smaller, so that no rating is ever impossible.
 TINY = 1e-100
