@@ -15,6 +15,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from consensus.errors import InputError, ToolchainError
+from consensus.scratch import exiting_on_termination
 
 COMMANDS = {
     "fit": "find the labels, their probabilities and each rater's accuracy",
@@ -63,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        with warnings.catch_warnings():
+        with exiting_on_termination(), warnings.catch_warnings():
             warnings.showwarning = lambda text, *_, **__: log.warning("%s", text)
             return args.run(args) or 0
     except BrokenPipeError:

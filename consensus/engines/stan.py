@@ -1,9 +1,7 @@
-"""Running the chains of any Stan program, with progress, until done or Ctrl-C."""
+"""Running the chains of any Stan program, with progress, until done or stopped."""
 
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +12,7 @@ from numpy.random import Generator
 from consensus.errors import ToolchainError
 from consensus.models.base.variables import Draws
 from consensus.progress import progress_bar
+from consensus.scratch import scratch_folder, stop_children
 from consensus.toolchain.model import quietly, reason_for
 
 # Stan's record of each transition, under ArviZ's names.
@@ -57,7 +56,7 @@ def sample(
     def run(chain: int) -> None:
         own = dict(options[chain])
         if not (adapts := own["iter_warmup"] > 0):
-            own.pop("adapt_delta", None)
+            own = {name: own[name] for name in own if not name.startswith("adapt_")}
         try:
             fit = program.sample(
                 data=folder / "data.json",
@@ -67,7 +66,8 @@ def sample(
                 iter_sampling=draws,
                 adapt_engaged=adapts,
                 save_warmup=not bar.disable,  # the bar counts lines of output
-                refresh=lengths[chain],
+                # If we are killed outright, Stan's next report to us ends it too.
+                refresh=min(lengths[chain] // 100 + 1, 100),
                 output_dir=folder / str(chain),
                 **own,
             )
@@ -90,11 +90,10 @@ def sample(
 
     with (
         quietly(),  # or the first chain to end undoes it for the others
-        tempfile.TemporaryDirectory(prefix="consensus-") as scratch,
+        scratch_folder() as folder,
         progress_bar("HMC sampling", sum(lengths)) as bar,
         ThreadPoolExecutor(cores) as pool,
     ):
-        folder = Path(scratch)
         write_stan_json(str(folder / "data.json"), data)
         chains: list[Future] = []
         try:
@@ -105,7 +104,9 @@ def sample(
                     bar.update(min(_new_lines(folder, read), bar.total - bar.n))
         except BaseException:
             pool.shutdown(wait=False, cancel_futures=True)
-            _kill(chains, scratch)
+            while not all(chain.done() for chain in chains):  # one may be starting
+                stop_children(folder)
+                wait(chains, timeout=0.05)
             raise
         for chain in chains:
             chain.result()
@@ -120,15 +121,3 @@ def _new_lines(folder: Path, read: dict[Path, int]) -> int:
             lines += stream.read().count(b"\n")
             read[path] = stream.tell()
     return lines
-
-
-def _kill(chains: list[Future], scratch: str) -> None:
-    """End our Stan processes, which a signal to Python alone does not reach."""
-    import psutil
-
-    while not all(chain.done() for chain in chains):
-        for child in psutil.Process().children():
-            with suppress(psutil.Error):
-                if any(scratch in word for word in child.cmdline()):
-                    child.kill()
-        wait(chains, timeout=0.05)

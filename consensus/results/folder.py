@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from consensus.errors import InputError
+from consensus.scratch import scratch_folder
 
 # The hash of each file that we wrote, by its path within the folder.
 MANIFEST = ".consensus-files.json"
@@ -18,7 +18,7 @@ def results_folder(path: str | Path, names: Iterable[str] = ()) -> Iterator[Path
     """Collect results in a staging folder, and move them to `path` if all goes well.
 
     Only files that we wrote, and that nobody has changed since, are ever replaced
-    or removed. After an error or Ctrl-C, `path` is as it was.
+    or removed. After an error, Ctrl-C or SIGTERM, `path` is as it was.
 
     Parameters
     ----------
@@ -45,13 +45,13 @@ def results_folder(path: str | Path, names: Iterable[str] = ()) -> Iterator[Path
         try:
             _make_folder(folder, cleanup)
             # Inside the folder, so that moving a result is a rename.
-            scratch = tempfile.TemporaryDirectory(prefix=".consensus-", dir=folder)
+            scratch = cleanup.enter_context(scratch_folder(folder))
         except OSError as error:
             raise InputError(
                 f"Cannot write results into {folder}: {error.strerror}. "
                 "Choose another folder."
             ) from error
-        staging = Path(cleanup.enter_context(scratch), "new")
+        staging = scratch / "new"
         staging.mkdir()
         _refuse_to_replace(folder, [n for n in names if not (folder / n).is_dir()])
         yield staging

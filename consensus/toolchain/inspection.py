@@ -1,7 +1,6 @@
 """Asking a Stan program that is not ours what it declares, and what it computes."""
 
 import json
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from cmdstanpy import CmdStanModel
 
 from consensus.errors import InputError
+from consensus.scratch import scratch_folder
 from consensus.toolchain.build import translate
 from consensus.toolchain.cmdstan import find_or_install
 from consensus.toolchain.model import quietly, reason_for
@@ -33,7 +33,7 @@ def trial(
     InputError
         With Stan's own words, if it refuses the data or finds no place to start.
     """
-    with tempfile.TemporaryDirectory(prefix="consensus-") as folder:
+    with scratch_folder() as folder:
         try:
             fit = program.sample(
                 dict(data),
