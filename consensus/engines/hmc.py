@@ -2,17 +2,30 @@
 
 from typing import Any
 
+from cmdstanpy import CmdStanModel
 from numpy.random import Generator
 
 from consensus import toolchain
 from consensus.engines import stan
 from consensus.engines.sampler import Length, Sampler
 from consensus.errors import InputError
+from consensus.models.base.capabilities import SupportsGibbs
 from consensus.models.base.model import BoundModel
 from consensus.models.base.variables import Point, count
 
 MOST_VALUES = 100_000_000  # variables' entries times draws, which a chain holds at once
 CAREFUL: dict[str, Any] = {"adapt_delta": 0.99}
+# Shares of the warm-up, for a model that guesses its metric.
+PHASES = {"adapt_init_phase": 0.05, "adapt_metric_window": 0.65, "adapt_step_size": 0.3}
+# With this much work in a sweep, HMC takes some 10 CPU seconds, and a native build
+# repays its extra minute within about a dozen fits.
+NATIVE_WORK = 100_000
+
+
+def program_for(model: Any) -> CmdStanModel:
+    """Return a model's program. Only the problem decides which build, not the cache."""
+    native = isinstance(model, SupportsGibbs) and model.sweep_work() >= NATIVE_WORK
+    return toolchain.program(model.program, tuned=model.tuned, native=native)
 
 
 class Hmc(Sampler):
@@ -32,8 +45,13 @@ class Hmc(Sampler):
     ) -> None:
         super().__init__(model, starts, warmup=warmup, cores=cores, rng=rng)
         self.options = model.stan_options | options
+        first = {"iter_warmup": warmup}
+        if "inv_metric" in self.options:
+            # A good guess needs no short, noisy windows to put it right. What is saved
+            # goes to the step size, which Stan's usual 50 iterations leave too small.
+            first |= {name: int(share * warmup) for name, share in PHASES.items()}
         self.resumptions: list[dict[str, Any]] = [
-            {"iter_warmup": warmup, "inits": model.to_stan(start) if start else None}
+            first | {"inits": model.to_stan(start) if start else None}
             for start in starts
         ]
 
@@ -62,7 +80,7 @@ class Hmc(Sampler):
         """Go on until each chain has so many draws."""
         size = self.model.layout.size
         data = self.model.stan_data()  # which may refuse, so it comes before a build
-        program = toolchain.program(self.model.program, tuned=self.model.tuned)
+        program = program_for(self.model)
         for chain in self.chains:
             chain.reserve(draws)
         while self.draws < draws:

@@ -9,7 +9,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,8 +17,9 @@ import cmdstanpy
 
 from consensus.errors import ToolchainError
 from consensus.progress import progress_bar
-from consensus.resources import STAN
-from consensus.toolchain.cache import cache_folder, exclusively
+from consensus.resources import STAN, cache_folder
+from consensus.scratch import scratch_folder, stop_children
+from consensus.toolchain.cache import exclusively
 from consensus.toolchain.cmdstan import EXE, CmdStan, find_or_install
 from consensus.toolchain.model import load
 
@@ -34,15 +34,19 @@ class Flags:
     cxx: tuple[str, ...] = ()
 
 
+TUNED = Flags(stanc=("--O1",))
 # Compilers for other processors may reject this flag. Windows, whose GCC misaligns
 # the stack under it, calls this processor "AMD64" and so goes without too.
-NATIVE = ("-march=native",) if platform.machine() == "x86_64" else ()
-TUNED = Flags(stanc=("--O1",), cxx=("-DSTAN_NO_RANGE_CHECKS", *NATIVE))
+_THIS_PROCESSOR = ("-march=native",) if platform.machine() == "x86_64" else ()
+NATIVE = Flags(TUNED.stanc, ("-DSTAN_NO_RANGE_CHECKS", *_THIS_PROCESSOR))
 
+_OUT_OF_MEMORY = re.compile(r"Killed|out of memory|memory exhausted")
 _INCLUDE = re.compile(r"""^\s*#include\s+["<']?([^\s">']+)""", re.MULTILINE)
 
 
-def program(name: str | Path, *, tuned: bool = True) -> cmdstanpy.CmdStanModel:
+def program(
+    name: str | Path, *, tuned: bool = True, native: bool = False
+) -> cmdstanpy.CmdStanModel:
     """Return a Stan program, ready to run; build it first if it is not in the cache.
 
     Parameters
@@ -51,20 +55,26 @@ def program(name: str | Path, *, tuned: bool = True) -> cmdstanpy.CmdStanModel:
         One of our programs, such as "dawid_skene", or the Path of any Stan file.
         Includes are looked for in its folder, then in ours.
     tuned : bool, default True
-        Build for speed, with `TUNED`. Otherwise with CmdStan's default flags,
-        which is quicker to build.
+        Have stanc optimise it, which is safe only for programs that are tested so.
+        Otherwise it gets CmdStan's default flags.
+    native : bool, default False
+        Also build a tuned program for this processor, without range checks. That is
+        slow, as CmdStan's own sampler must then be compiled too.
 
     Raises
     ------
     ToolchainError
         If CmdStan cannot be had, or the program cannot be built or started.
     """
-    return programs(name, tuned=tuned)[0]
+    return programs(name, tuned=tuned, native=native)[0]
 
 
-def programs(*names: str | Path, tuned: bool = True) -> list[cmdstanpy.CmdStanModel]:
+def programs(
+    *names: str | Path, tuned: bool = True, native: bool = False
+) -> list[cmdstanpy.CmdStanModel]:
     """Return several programs as `program` does, building them side by side."""
-    builder = Builder(find_or_install(), TUNED if tuned else Flags())
+    flags = (NATIVE if native else TUNED) if tuned else Flags()
+    builder = Builder(find_or_install(), flags)
     sources = [
         name.resolve() if isinstance(name, Path) else STAN / f"{name}.stan"
         for name in names
@@ -108,13 +118,14 @@ class Builder:
     def build(self, sources: dict[Path, Path]) -> None:
         """Build each executable (the keys) from its Stan file (the values)."""
         names = ", ".join(source.name for source in sources.values())
-        log.info("Compiling %s. This happens once, and takes a minute or two.", names)
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            scratch = Path(folder)
-            if " " in folder:
+        log.info(
+            "Compiling %s. This happens once, and may take a minute or two.", names
+        )
+        with scratch_folder() as scratch:
+            if " " in str(scratch):
                 raise ToolchainError(
-                    f"Make cannot build in {scratch.parent}. Set TMPDIR to a folder "
-                    "with no space in its path."
+                    f"Make cannot build in {scratch.parents[1]}. Set TMPDIR to a "
+                    "folder with no space in its path."
                 )
             products = {}
             for number, (executable, source) in enumerate(sources.items()):
@@ -134,7 +145,7 @@ class Builder:
                     f"CMDSTAN_MAIN_O={scratch.as_posix()}/sampler.o",
                     f"CXXFLAGS_OPTIM={' '.join(self.flags.cxx)}",
                 ]
-            self._make(settings, list(products.values()), scratch / "make.log")
+            self._make(settings, list(products.values()), scratch)
             for kept, product in products.items():
                 _publish(product, kept)
 
@@ -150,7 +161,8 @@ class Builder:
         )
         return hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
 
-    def _make(self, settings: list[str], targets: list[Path], output: Path) -> None:
+    def _make(self, settings: list[str], targets: list[Path], scratch: Path) -> None:
+        output = scratch / "make.log"
         command = [*self.cmdstan.make, f"--jobs={min(os.cpu_count() or 1, 4)}"]
         command += [*settings, *(target.as_posix() for target in targets)]
         if not shutil.which(command[0]):
@@ -161,7 +173,7 @@ class Builder:
             subprocess.Popen(
                 command,
                 cwd=self.cmdstan.home,
-                env=self.cmdstan.environment,
+                env=self.cmdstan.environment | {"TMPDIR": str(scratch)},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=stream,
@@ -171,12 +183,14 @@ class Builder:
             try:
                 while _still_running(make):
                     bar.update(sum(target.exists() for target in targets) - bar.n)
-            finally:
-                make.terminate()
+            except BaseException:
+                stop_children(scratch)  # make would leave its compilers running
+                raise
         if make.returncode:
-            last_lines = output.read_text(errors="replace").splitlines()[-15:]
-            fault = "The C++ build failed. It needs 2 GB of free memory a program."
-            raise ToolchainError("\n".join([fault, *last_lines, self.cmdstan.remedy]))
+            said = "\n".join(output.read_text(errors="replace").splitlines()[-15:])
+            memory = "Free some memory: the compiler needs 2 GB for each program."
+            remedy = memory if _OUT_OF_MEMORY.search(said) else self.cmdstan.remedy
+            raise ToolchainError(f"The C++ build failed.\n{said}\n{remedy}")
 
 
 def translate(cmdstan: CmdStan, source: Path, *options: str) -> str:

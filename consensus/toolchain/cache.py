@@ -1,22 +1,13 @@
-"""The user's cache folder, which several processes may share."""
+"""Taking turns in the user's cache folder, which several processes may share."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-
-import platformdirs
 
 from consensus.errors import ToolchainError
+from consensus.resources import cache_folder
 
 log = logging.getLogger(__name__)
-
-
-def cache_folder() -> Path:
-    """Return the folder that `CONSENSUS_CACHE` names, or else the platform's usual."""
-    default = platformdirs.user_cache_dir("consensus", appauthor=False)
-    return Path(os.environ.get("CONSENSUS_CACHE") or default).expanduser().resolve()
 
 
 @contextmanager

@@ -2,12 +2,15 @@
 
 import os
 import re
+import shutil
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from consensus.errors import ToolchainError
-from consensus.toolchain.cache import cache_folder, exclusively
+from consensus.resources import cache_folder
+from consensus.toolchain.cache import exclusively
 
 INSTALLED_VERSION = "2.39"
 OLDEST_VERSION = (2, 37)  # what CmdStanPy accepts
@@ -46,8 +49,8 @@ class CmdStan:
         """The environment variables for a build."""
         if not self.conda_compiler:
             return dict(os.environ)
-        path = os.pathsep.join([str(self.home.parent), *os.get_exec_path()])
-        return {**os.environ, "PATH": path}
+        path = os.pathsep.join([self._conda_path, *os.get_exec_path()])
+        return {**os.environ, **_apple_sdk(), "PATH": path}
 
     @property
     def make(self) -> list[str]:
@@ -55,7 +58,7 @@ class CmdStan:
         if compiler := self.conda_compiler:
             # Make cannot take a space in a path, so neither of these is absolute.
             settings = [f"CXX={compiler.name}", "TBB_INC=../../include/"]
-            return [str(compiler.with_name(f"make{EXE}")), *settings]
+            return [shutil.which("make", path=self._conda_path) or "make", *settings]
         return [os.environ.get("MAKE", "make")]
 
     @property
@@ -64,6 +67,12 @@ class CmdStan:
         if self == _ours():
             return f"To have the tools installed afresh, delete {_prefix()}."
         return "Install make and a C++ compiler, or unset CMDSTAN to have it done."
+
+    @property
+    def _conda_path(self) -> str:
+        """Conda's tools. On Windows, make and its shell are in Library/usr/bin."""
+        tools = self.home.parent
+        return os.pathsep.join(map(str, [tools.parent / "usr" / "bin", tools]))
 
     def __str__(self) -> str:
         return f"CmdStan {'.'.join(map(str, self.version))} in {self.home}"
@@ -84,11 +93,28 @@ def find_or_install() -> CmdStan:
         if not _completion_mark().exists():
             from consensus.toolchain.install import install
 
+            _apple_sdk()  # without which the download would be wasted
             # A conda environment knows its own path, so it cannot be installed
             # elsewhere and renamed. A mark, written last, shows that it is whole.
             install(INSTALLED_VERSION, _prefix())
             _completion_mark().touch()
     return _ours()
+
+
+def _apple_sdk() -> dict[str, str]:
+    """On macOS, name the system's headers for conda's compiler, which has none."""
+    if sys.platform != "darwin" or os.environ.get("SDKROOT"):
+        return {}
+    try:
+        sdk = subprocess.check_output(
+            ["xcrun", "--show-sdk-path"], stderr=subprocess.DEVNULL, text=True
+        )
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise ToolchainError(
+            "Stan needs Apple's command line tools. Run `xcode-select --install`, "
+            "then try again."
+        ) from error
+    return {"SDKROOT": sdk.strip()}
 
 
 def _prefix() -> Path:

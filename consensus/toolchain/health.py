@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from consensus.errors import ToolchainError
-from consensus.resources import STAN
-from consensus.toolchain.build import TUNED, Builder, Flags, program, programs
-from consensus.toolchain.cache import cache_folder
+from consensus.resources import STAN, cache_folder
+from consensus.toolchain.build import NATIVE, TUNED, Builder, Flags, program, programs
 from consensus.toolchain.cmdstan import CmdStan, find
 
 
@@ -27,7 +26,10 @@ def findings() -> Iterator[tuple[str, str]]:
         return
     yield "Stan", f"{cmdstan}{' (from CMDSTAN)' if os.environ.get('CMDSTAN') else ''}"
     yield "Compiler", _compiler(cmdstan)
-    yield "Flags", " ".join(TUNED.stanc + TUNED.cxx)
+    yield (
+        "Flags",
+        f"{' '.join(TUNED.stanc)}; for large fits, {' '.join(NATIVE.cxx)} too",
+    )
 
     for tuned, sources in _our_programs().items():
         builder = Builder(cmdstan, TUNED if tuned else Flags())
@@ -39,7 +41,7 @@ def findings() -> Iterator[tuple[str, str]]:
 
 
 def build_all() -> None:
-    """Install CmdStan and build all our programs, so that no fit has to wait."""
+    """Install CmdStan and build all our programs, so that no small fit has to wait."""
     for tuned, sources in _our_programs().items():
         programs(*sources, tuned=tuned)
 

@@ -12,8 +12,8 @@ import rattler
 
 from consensus.errors import ToolchainError
 from consensus.progress import progress_bar
-
-CHANNEL = "conda-forge"
+from consensus.scratch import exiting_on_termination
+from consensus.toolchain import mirror
 
 log = logging.getLogger(__name__)
 
@@ -23,16 +23,21 @@ def install(version: str, prefix: Path) -> None:
     # Downloads outlive a failure, so that the next try goes on from there.
     downloads = prefix.with_name("downloads")
     shutil.rmtree(prefix, ignore_errors=True)
-    log.info("Looking up CmdStan %s on %s.", version, CHANNEL)
+    channel = mirror.channel()
+    shown = mirror.without_secrets(channel)
+    log.info("Looking up CmdStan %s on %s.", version, shown)
     try:
-        _run_in_thread(_install(version, prefix, downloads))
+        with exiting_on_termination():
+            _run_in_thread(_install(version, channel, prefix, downloads))
     except Exception as error:  # rattler's errors have no base class of their own
-        reason = str(error).strip().partition("\n")[0]
+        reason = mirror.without_secrets(str(error)).strip().partition("\n")[0]
         raise ToolchainError(
-            f"Could not install CmdStan from {CHANNEL} ({reason}). Check the network "
+            f"Could not install CmdStan from {shown} ({reason}). Check the network "
             "and that 2 GB of disk are free, then try again; or set CMDSTAN to an "
             'installed CmdStan; or use the method "gibbs", which needs none.'
-        ) from error
+        ) from None
+    # Conda's records hold each package's address, with any password.
+    shutil.rmtree(prefix / "conda-meta", ignore_errors=True)
     _escape_spaces_for_gcc(prefix)
     shutil.rmtree(downloads, ignore_errors=True)
 
@@ -44,11 +49,13 @@ def _escape_spaces_for_gcc(prefix: Path) -> None:
         specs.write_bytes(specs.read_bytes().replace(path, path.replace(b" ", rb"\ ")))
 
 
-async def _install(version: str, prefix: Path, downloads: Path) -> None:
+async def _install(version: str, channel: str, prefix: Path, downloads: Path) -> None:
+    # The mirrors, proxies and log-ins that pixi and other rattler tools use.
+    config = rattler.Config.load_from_default_locations("pixi")
     packages = await rattler.solve(
-        [CHANNEL],
+        [channel],
         [f"cmdstan {version}.*"],
-        gateway=rattler.Gateway(cache_dir=downloads / "index"),
+        gateway=rattler.Gateway.from_config(config, cache_dir=downloads / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     log.info(
@@ -67,6 +74,7 @@ async def _install(version: str, prefix: Path, downloads: Path) -> None:
             packages,
             prefix,
             cache_dir=downloads / "packages",
+            client=rattler.Client.from_config(config),
             show_progress=False,
             reporter=Reporter(),  # type: ignore[abstract]
         )

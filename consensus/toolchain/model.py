@@ -11,6 +11,13 @@ import cmdstanpy
 
 from consensus.errors import ToolchainError
 
+# Left to itself, glibc hands Stan's memory back after each gradient and asks for it
+# again, which can take a fifth of the time. Other C libraries ignore these.
+_KEEP_MEMORY = {
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+}
+
 
 class _QuietModel(cmdstanpy.CmdStanModel):
     """A model that samples in silence: our diagnostics say what matters."""
@@ -47,13 +54,16 @@ def reason_for(error: RuntimeError) -> str:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Silence CmdStanPy, and put back an environment variable that it sets."""
-    before = os.environ.get("STAN_NUM_THREADS")
+    """Silence CmdStanPy, and put back the environment, which it hands on to Stan."""
+    unset = [name for name in _KEEP_MEMORY if name not in os.environ]
+    before = {name: os.environ.get(name) for name in ("STAN_NUM_THREADS", *unset)}
     try:
+        os.environ.update({name: _KEEP_MEMORY[name] for name in unset})
         with cmdstanpy.disable_logging():
             yield
     finally:
-        if before is None:
-            os.environ.pop("STAN_NUM_THREADS", None)
-        else:
-            os.environ["STAN_NUM_THREADS"] = before
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
