@@ -1,6 +1,7 @@
 """Dawid-Skene: a free confusion matrix for each rater."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from consensus.models.base.priors import (
     find_raters,
     right_answers,
 )
+from consensus.models.base.stan_layout import Unskewed
 from consensus.models.base.sweep import State, begin_sweep, end_sweep
 from consensus.models.base.variables import Draws, Point
 from consensus.numerics.categorical import normalised
@@ -159,7 +161,31 @@ class BoundDawidSkene(CountingModel):
     def stan_data(self) -> dict[str, Any]:
         """Return the data of stan/dawid_skene.stan."""
         prior = self.stan_layout.confusion.arrange(self.weights)
-        return super().stan_data() | {"confusion_prior": prior}
+        knee = self._unskewed.knee
+        return super().stan_data() | {"confusion_prior": prior, "knee": knee}
+
+    @cached_property
+    def stan_options(self) -> dict[str, Any]:  # type: ignore[override]
+        """A first metric: the parameters' variances, were the vote the truth."""
+        items = self.vote_counts.items + self.prevalence_prior
+        own, reference = self.stan_layout.prevalence.against_reference(items)
+        variances = 1 / own + 1 / reference, self._unskewed.variance
+        return {"inv_metric": np.concatenate([v.ravel("F") for v in variances])}
+
+    def raters_to_stan(self, point: Point) -> dict[str, Any]:
+        """Return the confusion as the program holds it."""
+        log_odds = super().raters_to_stan(point)["confusion_odds"]
+        return {"confusion_raw": self._unskewed.raw(log_odds)}
+
+    def raters_from_stan(self, draws: Draws) -> Draws:
+        """Return the confusion."""
+        log_odds = self._unskewed.log_odds(draws["confusion_raw"])
+        return super().raters_from_stan({"confusion_odds": log_odds})
+
+    @cached_property
+    def _unskewed(self) -> Unskewed:
+        weights = self.vote_counts.ratings + self.weights
+        return Unskewed(self.stan_layout.confusion, weights)
 
     def rater_scores(self, classified: Classified) -> np.ndarray:
         """Score each class's ratings as each class's, with the rows integrated out."""

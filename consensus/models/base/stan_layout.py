@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import digamma, polygamma, wrightomega
 
 from consensus.models.base.likelihood import count_ratings
 from consensus.numerics.kernels import TINY
@@ -37,8 +38,13 @@ class Simplexes:
 
     def contrasts(self, logs: np.ndarray) -> np.ndarray:
         """Return the matrix of log odds, from logs of any multiples of simplexes."""
-        logs = logs.ravel()[self._source]
-        return (logs[1:] - logs[0]).T
+        others, reference = self.against_reference(logs.reshape(self.shape))
+        return others - reference
+
+    def against_reference(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Split values into a matrix like the log odds, and a column of references."""
+        columns = np.broadcast_to(values, self.shape).ravel()[self._source].T
+        return columns[:, 1:], columns[:, :1]
 
     def probabilities(self, log_odds: np.ndarray) -> np.ndarray:
         """Return the simplexes for each draw of the matrix of log odds."""
@@ -49,6 +55,33 @@ class Simplexes:
         weights /= weights.sum(1, keepdims=True)
         np.maximum(weights, TINY, out=weights)
         return weights.reshape(len(weights), -1).take(self.slot, axis=1)
+
+
+class Unskewed:
+    """Log odds written as ``raw - exp(knee - raw)``, so that `raw` is nearly normal.
+
+    The log odds of a rare rating have a long tail below and a steep wall above, which
+    keeps HMC's steps short. This draws the tail in. The `weights` are a guess at the
+    simplexes' Dirichlet posterior; a poor guess costs only speed.
+    """
+
+    def __init__(self, simplexes: Simplexes, weights: np.ndarray) -> None:
+        own, reference = simplexes.against_reference(weights)
+        # The bend at the mean that roughly cancels the skew of two log gammas' gap.
+        bend = 1.5 * np.maximum(1 / own - 1 / reference, 1e-9)
+        self.knee = np.log(bend) + digamma(own + 1) - digamma(reference + 1)
+        mean = digamma(own) - digamma(reference)
+        slope = 1 + self.raw(mean) - mean
+        #: Roughly, each raw value's variance.
+        self.variance = (polygamma(1, own) + polygamma(1, reference)) / slope**2
+
+    def raw(self, log_odds: np.ndarray) -> np.ndarray:
+        """Return the raw values for a matrix of log odds."""
+        return log_odds + wrightomega(self.knee - log_odds)
+
+    def log_odds(self, raw: np.ndarray) -> np.ndarray:
+        """Return the log odds for each draw of the raw values."""
+        return raw - np.exp(self.knee - raw)
 
 
 class StanLayout:
