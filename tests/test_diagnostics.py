@@ -275,4 +275,4 @@ def test_divergences_fail_the_checks_and_are_tried_again(clean):
     assert not checks.ok
     assert found["divergences"].details == {"chains": [1, 2]}
     assert "low-acceptance" in found
-    assert (hmc.mended().draws, hmc.mended().options) == (0, {"adapt_delta": 0.99})
+    assert (hmc.mended().draws, hmc.mended().options["adapt_delta"]) == (0, 0.99)

@@ -117,6 +117,9 @@ def test_stan_density_matches_plain_calculation(name, data, request):
         expected += log_dirichlet(point["prevalence"], 1) + log_prior(
             name, point, model
         )
+        if name in ("dawid-skene", "ordinal"):  # the slope of the log odds
+            raw, knee = model.to_stan(point)["confusion_raw"], model.stan_data()["knee"]
+            expected += np.log1p(np.exp(knee - raw)).sum()
         gaps.append(found - expected)
     assert np.ptp(gaps) < 1e-6  # Stan drops constants
 

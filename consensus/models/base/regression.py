@@ -70,6 +70,8 @@ class Regression(CountingModel):
     """Mixed in ahead of a newly bound model's class, which does all else as before."""
 
     logit: Logit
+    # A model's own may speak of parameters that the regression replaces.
+    stan_options: dict[str, Any] = {}  # noqa: RUF012
 
     def __reduce__(self) -> tuple:
         return _unpickled, (self.model, self.ratings)

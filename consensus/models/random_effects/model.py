@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from consensus.errors import InputError
 from consensus.models.base.assignment import draw_classes
 from consensus.models.base.capabilities import Output, Step
+from consensus.models.base.counting import CountingModel
 from consensus.models.base.latent_class import Classified, Counts
 from consensus.models.base.model import Scores
 from consensus.models.base.priors import beta_density, right_answers
@@ -338,13 +339,14 @@ class BoundRandomEffects(BoundDawidSkene):
     def raters_to_stan(self, point: Point) -> dict[str, Any]:
         """Return the confusion and the correlations as log odds."""
         share = (point["correlation"].ravel() / MAX_CORRELATION).clip(1e-12, 1 - 1e-12)
-        return super().raters_to_stan(point) | {"correlation_odds": logit(share)}
+        rows = CountingModel.raters_to_stan(self, point)
+        return rows | {"correlation_odds": logit(share)}
 
     def raters_from_stan(self, draws: Draws) -> Draws:
         """Return the confusion and the correlations."""
         share = expit(draws["correlation_odds"])
         share = share.reshape(-1, *self.layout.shapes["correlation"])
-        return super().raters_from_stan(draws) | {
+        return CountingModel.raters_from_stan(self, draws) | {
             "correlation": MAX_CORRELATION * share
         }
 
