@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -11,9 +12,11 @@ from types import SimpleNamespace
 
 import pytest
 
+import consensus
 from consensus import ToolchainError, toolchain
 from consensus.cli import main
-from consensus.toolchain import build, cmdstan, install
+from consensus.engines import hmc
+from consensus.toolchain import build, cmdstan
 from consensus.toolchain.build import TUNED, Builder, Flags
 
 PROGRAM = """
@@ -103,7 +106,7 @@ def offline(empty_cache, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         port = closed.getsockname()[1]
-        monkeypatch.setattr(install, "CHANNEL", f"http://127.0.0.1:{port}/channel")
+        monkeypatch.setenv("CONDA_CHANNELS", f"http://127.0.0.1:{port}/conda-forge")
         yield
 
 
@@ -231,3 +234,56 @@ def test_doctor_reports_a_working_toolchain(real, capsys):
     report = capsys.readouterr().out
     assert str(real) in report
     assert "Compiler" in report
+
+
+def test_auto_falls_back_on_gibbs_and_says_so(offline, caplog):
+    ratings = consensus.datasets.anesthesia()
+    fit = consensus.fit(ratings, "dawid-skene", seed=1)
+    assert fit.settings.method == fit.diagnostics.method == "gibbs"
+    assert re.search("by Gibbs sampling.*Check the network", caplog.text)
+    with pytest.raises(ToolchainError):
+        consensus.fit(ratings, "dawid-skene", method="hmc")
+
+
+def test_only_a_large_problem_gets_the_slow_build(monkeypatch):
+    monkeypatch.setattr(toolchain, "program", lambda name, tuned, native: native)
+    for items, native in [(100, False), (10_000, True)]:
+        made = consensus.simulate(items, 50, 4, ratings_per_item=5, seed=1)
+        assert hmc.program_for(consensus.DawidSkene().bind(made.ratings)) == native
+
+
+def write_tool(path, script=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}")
+    path.chmod(0o755)
+    return path
+
+
+def test_make_is_found_where_conda_puts_it_on_windows(tmp_path):
+    write_tool(tmp_path / "Library/bin/x86_64-w64-mingw32-g++")
+    make = write_tool(tmp_path / "Library/usr/bin/make")
+    found = cmdstan.CmdStan(tmp_path / "Library/bin/cmdstan")
+    assert found.make[:2] == [str(make), "CXX=x86_64-w64-mingw32-g++"]
+    path = found.environment["PATH"].split(os.pathsep)
+    assert path[:2] == [str(make.parent), str(found.home.parent)]
+
+
+def test_macos_needs_apples_tools_before_any_download(offline, tmp_path, monkeypatch):
+    monkeypatch.setattr(cmdstan, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.delenv("SDKROOT", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    write_tool(tmp_path / "xcrun", "exit 1")
+    with pytest.raises(ToolchainError, match="xcode-select --install"):
+        cmdstan.find_or_install()
+    write_tool(tmp_path / "xcrun", "echo /the/sdk")
+    write_tool(tmp_path / "arm64-apple-darwin20.0.0-clang++")
+    assert cmdstan.CmdStan(tmp_path / "cmdstan").environment["SDKROOT"] == "/the/sdk"
+
+
+@pytest.mark.parametrize("said", ["Killed signal terminated program", "no stdio.h"])
+def test_memory_is_blamed_only_if_it_ran_out(built, tmp_path, monkeypatch, said):
+    make = write_tool(tmp_path / "make", f"echo {said} >&2; exit 2")
+    monkeypatch.setattr(cmdstan.CmdStan, "make", [str(make)])
+    with pytest.raises(ToolchainError, match=said) as caught:
+        toolchain.program(built)
+    assert ("Free some memory" in str(caught.value)) == ("Killed" in said)
