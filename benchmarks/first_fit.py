@@ -29,8 +29,8 @@ FITS = {
 }
 FLAGS = {
     "CmdStan's default": build.Flags(),
-    "stanc --O1": build.TUNED,
-    "and no range checks": build.Flags(build.TUNED.stanc, build.NATIVE.cxx[:1]),
+    "stanc --O1": build.Flags(build.TUNED.stanc),
+    "and no range checks": build.TUNED,
     "and this processor": build.NATIVE,
 }
 

@@ -18,7 +18,7 @@ CAREFUL: dict[str, Any] = {"adapt_delta": 0.99}
 # Shares of the warm-up, for a model that guesses its metric.
 PHASES = {"adapt_init_phase": 0.05, "adapt_metric_window": 0.65, "adapt_step_size": 0.3}
 # With this much work in a sweep, HMC takes some 10 CPU seconds, and a native build
-# repays its extra minute within about a dozen fits.
+# repays its extra minute or two within about a dozen fits.
 NATIVE_WORK = 100_000
 
 

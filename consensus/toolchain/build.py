@@ -33,12 +33,17 @@ class Flags:
     stanc: tuple[str, ...] = ()
     cxx: tuple[str, ...] = ()
 
+    @property
+    def is_native(self) -> bool:
+        """Whether the code is for this processor alone."""
+        return any(flag.endswith("=native") for flag in self.cxx)
 
-TUNED = Flags(stanc=("--O1",))
+
+TUNED = Flags(stanc=("--O1",), cxx=("-DSTAN_NO_RANGE_CHECKS",))
 # Compilers for other processors may reject this flag. Windows, whose GCC misaligns
 # the stack under it, calls this processor "AMD64" and so goes without too.
 _THIS_PROCESSOR = ("-march=native",) if platform.machine() == "x86_64" else ()
-NATIVE = Flags(TUNED.stanc, ("-DSTAN_NO_RANGE_CHECKS", *_THIS_PROCESSOR))
+NATIVE = Flags(TUNED.stanc, (*TUNED.cxx, *_THIS_PROCESSOR))
 
 _OUT_OF_MEMORY = re.compile(r"Killed|out of memory|memory exhausted")
 _INCLUDE = re.compile(r"""^\s*#include\s+["<']?([^\s">']+)""", re.MULTILINE)
@@ -55,11 +60,11 @@ def program(
         One of our programs, such as "dawid_skene", or the Path of any Stan file.
         Includes are looked for in its folder, then in ours.
     tuned : bool, default True
-        Have stanc optimise it, which is safe only for programs that are tested so.
-        Otherwise it gets CmdStan's default flags.
+        Build for speed, with `TUNED`, which is safe only for a program that has been
+        tested so. Otherwise with CmdStan's default flags.
     native : bool, default False
-        Also build a tuned program for this processor, without range checks. That is
-        slow, as CmdStan's own sampler must then be compiled too.
+        Also build a tuned program for this processor. That takes much longer the
+        first time, as CmdStan's own sampler must be compiled too.
 
     Raises
     ------
@@ -134,6 +139,8 @@ class Builder:
                 products[executable] = scratch / f"program{number}{EXE}"
             settings = ["PRECOMPILED_HEADERS=false", "STAN_TARGETS="]
             if self.flags.cxx:
+                settings.append(f"CXXFLAGS_OPTIM={' '.join(self.flags.cxx)}")
+            if self.flags.is_native:
                 # CmdStan's own sampler object cannot be linked with code built for
                 # other instructions, as Eigen would align their arrays differently.
                 sampler = cache_folder() / "programs" / f"sampler-{self._digest()}.o"
@@ -141,22 +148,18 @@ class Builder:
                     shutil.copy(sampler, scratch / "sampler.o")
                 else:
                     products = {sampler: scratch / "sampler.o", **products}
-                settings += [
-                    f"CMDSTAN_MAIN_O={scratch.as_posix()}/sampler.o",
-                    f"CXXFLAGS_OPTIM={' '.join(self.flags.cxx)}",
-                ]
+                settings.append(f"CMDSTAN_MAIN_O={scratch.as_posix()}/sampler.o")
             self._make(settings, list(products.values()), scratch)
             for kept, product in products.items():
                 _publish(product, kept)
 
     def _digest(self, *more: object) -> str:
         local = self.cmdstan.home / "make" / "local"
-        native = any(flag.endswith("=native") for flag in self.flags.cxx)
         inputs = (
             str(self.cmdstan),
             local.read_bytes() if local.exists() else b"",
             self.flags.cxx,
-            _processor() if native else platform.machine(),
+            _processor() if self.flags.is_native else platform.machine(),
             more,
         )
         return hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]

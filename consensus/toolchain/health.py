@@ -7,7 +7,7 @@ from pathlib import Path
 
 from consensus.errors import ToolchainError
 from consensus.resources import STAN, cache_folder
-from consensus.toolchain.build import NATIVE, TUNED, Builder, Flags, program, programs
+from consensus.toolchain.build import TUNED, Builder, Flags, program, programs
 from consensus.toolchain.cmdstan import CmdStan, find
 
 
@@ -26,10 +26,7 @@ def findings() -> Iterator[tuple[str, str]]:
         return
     yield "Stan", f"{cmdstan}{' (from CMDSTAN)' if os.environ.get('CMDSTAN') else ''}"
     yield "Compiler", _compiler(cmdstan)
-    yield (
-        "Flags",
-        f"{' '.join(TUNED.stanc)}; for large fits, {' '.join(NATIVE.cxx)} too",
-    )
+    yield "Flags", " ".join(TUNED.stanc + TUNED.cxx)
 
     for tuned, sources in _our_programs().items():
         builder = Builder(cmdstan, TUNED if tuned else Flags())
