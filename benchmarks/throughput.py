@@ -1,11 +1,14 @@
-"""Effective draws per CPU second: our HMC and Gibbs, textbook Stan, and NumPyro.
+"""Effective draws per CPU second: our HMC and Gibbs, textbook Stan, NumPyro and JAGS.
 
 Throughput is the fifth percentile of the confusion entries' bulk ESS, over the CPU
 time of the whole call and its children. All run 4 chains of 500 + 1,000 iterations
-under the same priors, from better-than-chance starts. Stan's and numba's compilation,
-which is cached, is left out; NumPyro's, which every fit pays, is not.
+from better-than-chance starts. All but "default", which is our fit with no model named,
+are of Dawid-Skene under the same priors. Stan's and numba's compilation, which is
+cached, is left out; NumPyro's and JAGS's, which every fit pays, is not.
 """
 
+import subprocess
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -39,6 +42,10 @@ def start(ratings):
 def ours(method, frame, ratings, seed):
     prevalence, confusion = priors(len(ratings.classes))
     model = consensus.DawidSkene(confusion, prevalence_prior=prevalence)
+    return default(frame, ratings, seed, model, method)
+
+
+def default(frame, ratings, seed, model=None, method="gibbs"):
     fit = consensus.fit(
         frame,
         model,
@@ -51,13 +58,17 @@ def ours(method, frame, ratings, seed):
     return lambda: fit.posterior.draws["confusion"]
 
 
-def textbook(frame, ratings, seed):
+def textbook_data(ratings):
     prevalence, confusion = priors(len(ratings.classes))
     data = {name: getattr(ratings, name) + 1 for name in ("item", "rater", "rating")}
     data |= {"I": len(ratings.items), "J": len(ratings.raters), "N": len(ratings.item)}
     data |= {"K": len(prevalence), "prevalence_prior": prevalence}
+    return data | {"confusion_prior": confusion}
+
+
+def textbook(frame, ratings, seed):
     fit = toolchain.program(TEXTBOOK, tuned=False).sample(
-        data | {"confusion_prior": confusion},
+        textbook_data(ratings),
         inits=start(ratings),
         chains=CHAINS,
         iter_warmup=WARMUP,
@@ -65,7 +76,43 @@ def textbook(frame, ratings, seed):
         seed=seed,
     )
     draws = fit.stan_variable("confusion")
-    return lambda: draws.reshape(CHAINS, DRAWS, -1)
+    return lambda: draws
+
+
+def r_dump(values):
+    """Write arrays in R's notation, which is what JAGS reads."""
+    lines = []
+    for name, value in values.items():
+        entries = ", ".join(map(str, np.ravel(value, "F")))
+        shape = ", ".join(map(str, np.shape(value) or [1]))
+        lines.append(f"{name} <- structure(c({entries}), .Dim = c({shape}))\n")
+    return "".join(lines)
+
+
+def jags(frame, ratings, seed):
+    scratch = tempfile.TemporaryDirectory()  # lasts until the draws are read
+    folder = Path(scratch.name)
+    (folder / "data.R").write_text(r_dump(textbook_data(ratings)))
+    script = [f'model in "{TEXTBOOK.with_suffix(".jags").resolve()}"', "data in data.R"]
+    script += [f"compile, nchains({CHAINS})"]
+    # From the vote, since JAGS would draw the first classes without the ratings.
+    votes = pd.crosstab(ratings.item, ratings.rating).to_numpy()
+    for chain in range(1, CHAINS + 1):
+        first = {"truth": votes.argmax(1) + 1, ".RNG.seed": CHAINS * seed + chain}
+        generator = '.RNG.name <- "base::Mersenne-Twister"\n'
+        (folder / f"{chain}.R").write_text(r_dump(start(ratings) | first) + generator)
+        script += [f"parameters in {chain}.R, chain({chain})"]
+    script += ["initialize", f"update {WARMUP}", "monitor confusion", f"update {DRAWS}"]
+    (folder / "script").write_text("\n".join([*script, "coda *", "exit", ""]))
+    subprocess.run(["jags", "script"], cwd=folder, check=True, capture_output=True)
+
+    def read():
+        with scratch:
+            files = sorted(folder.glob("CODAchain*.txt"))
+            chains = [np.loadtxt(file, usecols=1) for file in files]
+        return np.reshape(chains, (CHAINS, -1, DRAWS)).swapaxes(1, 2)
+
+    return read
 
 
 def numpyro_nuts(frame, ratings, seed):
@@ -104,8 +151,10 @@ def numpyro_nuts(frame, ratings, seed):
 SAMPLERS = {
     "textbook": (textbook, 1),
     "NumPyro": (numpyro_nuts, 1),
+    "JAGS": (jags, 1),
     "HMC": (partial(ours, "hmc"), 3),
     "Gibbs": (partial(ours, "gibbs"), 5),
+    "default": (default, 3),
 }
 
 
@@ -122,8 +171,13 @@ def main():
     import numpyro  # noqa: F401
 
     toolchain.program(TEXTBOOK, tuned=False)
-    for method in ("hmc", "gibbs"):
-        consensus.fit(consensus.datasets.anesthesia(), "dawid-skene", method=method)
+    toolchain.program("dawid_skene", native=True)
+    for model, method in [
+        ("dawid-skene", "hmc"),
+        ("dawid-skene", "gibbs"),
+        (None, "gibbs"),
+    ]:
+        consensus.fit(consensus.datasets.anesthesia(), model, method=method)
 
     results = pd.DataFrame(index=SETS, columns=list(SAMPLERS), dtype=float)
     for name in SETS:
@@ -134,13 +188,13 @@ def main():
     ratios = pd.DataFrame(
         {
             f"{own} / {peer}": results[own] / results[peer]
-            for own in ("HMC", "Gibbs")
-            for peer in ("textbook", "NumPyro")
+            for own in ("HMC", "Gibbs", "default")
+            for peer in ("textbook", "NumPyro", "JAGS")
         }
     )
     ratios.loc["geometric mean, less caries"] = np.exp(np.log(ratios[1:]).mean())
     show(results, 0)
-    show(ratios, 1)
+    show(ratios.T, 1)
 
 
 if __name__ == "__main__":
