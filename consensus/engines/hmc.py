@@ -9,7 +9,7 @@ from consensus import toolchain
 from consensus.engines import stan
 from consensus.engines.sampler import Length, Sampler
 from consensus.errors import InputError
-from consensus.models.base.capabilities import SupportsGibbs
+from consensus.models.base.counting import CountingModel
 from consensus.models.base.model import BoundModel
 from consensus.models.base.variables import Point, count
 
@@ -17,14 +17,14 @@ MOST_VALUES = 100_000_000  # variables' entries times draws, which a chain holds
 CAREFUL: dict[str, Any] = {"adapt_delta": 0.99}
 # Shares of the warm-up, for a model that guesses its metric.
 PHASES = {"adapt_init_phase": 0.05, "adapt_metric_window": 0.65, "adapt_step_size": 0.3}
-# With this much work in a sweep, HMC takes some 10 CPU seconds, and a native build
+# With this much work in the ratings, HMC takes some 10 CPU seconds, and a native build
 # repays its extra minute or two within about a dozen fits.
 NATIVE_WORK = 100_000
 
 
 def program_for(model: Any) -> CmdStanModel:
     """Return a model's program. Only the problem decides which build, not the cache."""
-    native = isinstance(model, SupportsGibbs) and model.sweep_work() >= NATIVE_WORK
+    native = isinstance(model, CountingModel) and model.patterns.work >= NATIVE_WORK
     return toolchain.program(model.program, tuned=model.tuned, native=native)
 
 

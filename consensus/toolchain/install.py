@@ -30,7 +30,11 @@ def install(version: str, prefix: Path) -> None:
         with exiting_on_termination():
             _run_in_thread(_install(version, channel, prefix, downloads))
     except Exception as error:  # rattler's errors have no base class of their own
-        reason = mirror.without_secrets(str(error)).strip().partition("\n")[0]
+        # Its last line is the deepest cause, such as an unknown certificate.
+        cause = (
+            str(error).strip().rpartition("\n")[2].strip().removeprefix("Caused by: ")
+        )
+        reason = mirror.without_secrets(cause)
         raise ToolchainError(
             f"Could not install CmdStan from {shown} ({reason}). Check the network "
             "and that 2 GB of disk are free, then try again; or set CMDSTAN to an "
