@@ -29,8 +29,9 @@ class _Notice(event.Listener):
     said = False
 
     def on_start(self, happening: event.Event) -> None:
-        module = happening.data["dispatcher"].py_func.__module__ or ""
-        if not self.said and module.startswith("consensus."):
+        kernel = happening.data["dispatcher"]
+        is_ours = (kernel.py_func.__module__ or "").startswith("consensus.")
+        if not self.said and is_ours and kernel.stats.cache_path:
             self.said = True
             logging.getLogger(__name__).info(
                 "Compiling numba kernels. This happens once."
