@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from consensus.errors import ToolchainError
-from consensus.resources import STAN
+from consensus.resources import STAN, cache_folder
 from consensus.toolchain.build import TUNED, Builder, Flags, program, programs
-from consensus.toolchain.cache import cache_folder
 from consensus.toolchain.cmdstan import CmdStan, find
 
 
@@ -39,7 +38,7 @@ def findings() -> Iterator[tuple[str, str]]:
 
 
 def build_all() -> None:
-    """Install CmdStan and build all our programs, so that no fit has to wait."""
+    """Install CmdStan and build all our programs, so that no small fit has to wait."""
     for tuned, sources in _our_programs().items():
         programs(*sources, tuned=tuned)
 
