@@ -1,14 +1,11 @@
 """The default is sampled until what it reports is settled, and is checked on that."""
 
-from dataclasses import replace
-
 import exact
 import numpy as np
 import pytest
 
 import consensus
 from consensus.recalibration import monte_carlo
-from consensus.workflow.fitting import fit_ratings
 
 pytestmark = pytest.mark.filterwarnings("ignore::consensus.FitWarning")
 
@@ -90,9 +87,7 @@ def test_a_warm_start_agrees_with_a_cold_one_after_less_warm_up(herd, monkeypatc
         Gibbs, "run", lambda s, n: (warmups.append(s.warmup), run(s, n))
     )
     cold = consensus.fit(herd[0], seed=1)
-    guess = cold.bound.score(cold.posterior.pooled(20)).estimates[cold.bound.of_item]
-    settings = replace(cold.settings, seed=2)
-    warm = fit_ratings(cold.ratings, cold.model, settings, 1, guess)
+    warm = cold.update(herd[0], seed=2)
     assert warm.diagnostics.ok
     assert warmups[-1] <= warmups[0] / 4
     assert abs(warm.item_probabilities - cold.item_probabilities).mean() < 0.005

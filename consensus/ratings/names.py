@@ -39,11 +39,10 @@ _MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
 
 def positions(names: Iterable, among: pd.Index) -> np.ndarray:
     """Find each name in an index, or give `UNKNOWN`; 7 and "7" are the same name."""
-    if not isinstance(names, pd.Index):
-        names = pd.Index(list(names), dtype=object, tupleize_cols=False)
-    if names.dtype.kind == among.dtype.kind == "i":
-        return among.get_indexer(names)
-    return _spelled(among).get_indexer(_spelled(names))
+    wanted = names if isinstance(names, pd.Index) else _as_given(names)
+    if wanted.dtype.kind == among.dtype.kind == "i":
+        return among.get_indexer(wanted)
+    return _spelled(among).get_indexer(_spelled(wanted))
 
 
 def plainly_positive(classes: pd.Index) -> int:
@@ -62,6 +61,10 @@ def plainly_better(classes: pd.Index) -> int:
     """Return which of two classes is the better grade, if their names say so."""
     names = tuple(str(name).casefold() for name in classes)
     return 1 if names in _GRADES else 0 if names[::-1] in _GRADES else UNKNOWN
+
+
+def _as_given(names: Iterable) -> pd.Index:
+    return pd.Index(list(names), dtype=object, tupleize_cols=False)
 
 
 def _spelled(names: pd.Index) -> pd.Index:

@@ -2,13 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from consensus.findings import paragraph
-from consensus.models.base.likelihood import class_probabilities
-from consensus.ratings import Ratings
-from consensus.ratings.patterns import Patterns
 from consensus.results.result import Result
 from consensus.wording import counted, listed
 
@@ -71,21 +67,3 @@ class Changes:
 
     def __repr__(self) -> str:
         return paragraph(str(self))
-
-
-def first_guess(old: Result, ratings: Ratings) -> np.ndarray:
-    """Score old and new items by an old rating model's means, for a warm start.
-
-    New raters and answers count as votes, and so the old labeling carries over.
-    """
-    groups, raters, classes, categories = ratings.shape
-    confusion = np.full((raters, classes, categories), 1 / categories)
-    if ratings.answers_are_classes:
-        confusion += np.eye(classes, categories)
-    known = old.posterior.mean["confusion"][..., : len(old.ratings.categories)]
-    confusion[: len(known), :, : known.shape[2]] = known + 1e-6
-    prevalence = np.tile(
-        old.bound.overall(old.posterior.mean["prevalence"]), (groups, 1)
-    )
-    patterns = Patterns.of(ratings)
-    return class_probabilities(patterns, prevalence, confusion)[0][patterns.of_item]

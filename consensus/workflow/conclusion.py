@@ -1,4 +1,4 @@
-"""From a fitted rating model to a `Fit`: as it stands, or recalibrated."""
+"""From a fitted rating model to a result: as it stands, or recalibrated."""
 
 from dataclasses import replace
 
@@ -12,9 +12,9 @@ from consensus.recalibration.dependence import Dependence
 from consensus.recalibration.stage import SecondStage
 from consensus.results import ties
 from consensus.results.gold_check import has_enough_gold
+from consensus.results.result import Result
 from consensus.workflow import validation
 from consensus.workflow.estimation import Estimate
-from consensus.workflow.fit import Fit
 
 # Doubts about what a rating model's classes mean, which gold settles in recalibration.
 SETTLED_BY_GOLD = (
@@ -31,7 +31,7 @@ def conclude(
     settings: Settings,
     preparation: Preparation | None = None,
     stage: SecondStage | None = None,
-) -> Fit:
+) -> Result:
     """Label the user's items, given the fit of a rating model.
 
     To be recalibrated, the model should have seen no gold. It must have the user's
@@ -65,7 +65,7 @@ def conclude(
 
     checks = replace(checks, findings=findings)
     margins = ties.margins(bound, patterns, probabilities, posterior, checks)
-    return Fit(
+    return Result(
         ratings=ratings,
         item_probabilities=probabilities[patterns.of_item],
         tie_margins=margins[patterns.of_item],

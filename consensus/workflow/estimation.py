@@ -56,8 +56,8 @@ def estimate(
 ) -> Estimate:
     """Fit a model by the method of the settings, from their seed.
 
-    A `guess` at the model's class probabilities, by pattern, is a warm start. If a
-    second `stage` is to follow, a sampler is judged by what that would report.
+    A `guess` at the model's class probabilities, by pattern, is a sampler's warm start.
+    If a second `stage` is to follow, it is judged by what that would report.
     """
     name, method = model.model.name, settings.method
     log.info("Fitting the %s model by %s, seed %d.", name, method, settings.seed)
@@ -75,7 +75,7 @@ def run(
     rng = generator(settings.seed)
     if kind := sampler_for(settings.method):
         return _sample(kind, model, settings, cores, rng, guess, stage)
-    return _optimise(model, settings, rng, guess)
+    return _optimise(model, settings, rng)
 
 
 def warn_if_failed(diagnostics: Diagnostics) -> None:
@@ -171,9 +171,7 @@ def _draws_needed(checks: Diagnostics, draws: int, enough: int, telling: int) ->
     return max(min(wanted, enough), 2 * draws)
 
 
-def _optimise(
-    model: Any, settings: Settings, rng: Generator, guess: np.ndarray | None
-) -> Estimate:
+def _optimise(model: Any, settings: Settings, rng: Generator) -> Estimate:
     """Run EM, and again from the labeling with most mass if it ended in another."""
     use_prior = settings.method == "map"
 
@@ -187,8 +185,8 @@ def _optimise(
         posterior = Posterior.of_optimum(model, optimum.point, optimum.objective)
         return optimum, posterior, model.score(select(optimum.point, None)).estimates
 
-    start = model.vote if guess is None else guess
-    if guess is None and settings.init != "data":
+    start = model.vote
+    if settings.init != "data":
         start = model.score(select(model.start(settings.init, rng), None)).estimates
     optimum, posterior, probabilities = climb(start)
 

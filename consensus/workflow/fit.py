@@ -1,16 +1,17 @@
 """`Fit`: a result, with the things that a user can go on to do with it."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from consensus.engines.settings import FIT_OPTIONS, OPTIMISERS, cores_to_use
+from consensus.engines.settings import FIT_OPTIONS, cores_to_use
 from consensus.readers.merging import extended
 from consensus.results import storage, summary
-from consensus.results.changes import first_guess
 from consensus.results.decisions import Decisions
+from consensus.results.result import Result
 from consensus.workflow.estimation import warn_if_failed
+from consensus.workflow.pipeline import fit_ratings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +37,12 @@ class Fit(Decisions):
         What was found of raters who err together.
     """
 
+    @classmethod
+    def of(cls, result: Result, earlier: Result | None = None) -> "Fit":
+        """Give a result the methods of a fit."""
+        parts = {field.name: getattr(result, field.name) for field in fields(Result)}
+        return cls(**parts, earlier=earlier)
+
     def update(self, ratings: Any = None, **options: Any) -> "Fit":
         """Fit the old ratings and some new ones together, starting from this fit.
 
@@ -56,24 +63,16 @@ class Fit(Decisions):
         Fit
             A new one, whose `changes` say which labels and raters changed.
         """
-        from consensus.workflow.fitting import fit_ratings
-
         changed = {name: options.pop(name) for name in FIT_OPTIONS if name in options}
         cores = cores_to_use(changed.pop("cores", None))
         # The ratings may have outgrown HMC.
         method = "auto" if self.settings.method == "hmc" else self.settings.method
         settings = replace(replace(self.settings, method=method), **changed)
         both = extended(self.ratings, ratings, **options)
-        # EM starts afresh: it is quick, and its optimum can depend on its start.
-        is_warm = settings.method not in OPTIMISERS and self.diagnostics.ok
-        is_warm &= both.classes.equals(self.ratings.classes)
-        guess = first_guess(self, both) if is_warm else None
-        fit = fit_ratings(both, self.model, settings, cores, guess)
-        warn_if_failed(fit.diagnostics)
+        result = fit_ratings(both, self.model, settings, cores, self)
+        warn_if_failed(result.diagnostics)
         # Without its own past, or a long run of updates would keep every fit.
-        return replace(
-            fit, earlier=replace(self, earlier=None) if self.earlier else self
-        )
+        return Fit.of(result, Fit.of(self) if self.earlier else self)
 
     def report(self, path: str | os.PathLike, *, anonymise: bool = False) -> None:
         """Write the report, one self-contained HTML page, to a file.

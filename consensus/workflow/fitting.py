@@ -1,24 +1,14 @@
 """`fit`: from ratings to labels, raters and checks."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from consensus import models
-from consensus.engines.choice import choose_method
 from consensus.engines.settings import Settings, cores_to_use, seed_or_new
-from consensus.errors import InputError
 from consensus.models.base.model import Model
-from consensus.models.base.regression import with_regression
-from consensus.preparation.steps import Preparation
-from consensus.ratings import Ratings
 from consensus.readers import read
-from consensus.recalibration.evidence import without_gold
-from consensus.recalibration.stage import SecondStage
-from consensus.workflow.conclusion import conclude
-from consensus.workflow.estimation import estimate, warn_if_failed
+from consensus.workflow.estimation import warn_if_failed
 from consensus.workflow.fit import Fit
+from consensus.workflow.pipeline import fit_ratings
 
 
 def fit(
@@ -92,11 +82,9 @@ def fit(
         If the checks fail; `Fit.diagnostics` says why.
     """
     cores, chosen = cores_to_use(cores), models.resolve(model)
-    is_default = model is None or (
-        isinstance(chosen, models.Pooled) and dependence == "estimate"
-    )
     settings = Settings(
-        method="gibbs" if is_default and method == "auto" else method,  # needs no Stan
+        # With no model named, nothing is downloaded or built.
+        method="gibbs" if model is None and method == "auto" else method,
         seed=seed_or_new(seed),
         chains=chains,
         warmup=warmup,
@@ -110,37 +98,4 @@ def fit(
     )
     result = fit_ratings(read(ratings, **reading), chosen, settings, cores)
     warn_if_failed(result.diagnostics)
-    return result
-
-
-def fit_ratings(
-    data: Ratings,
-    chosen: Model,
-    settings: Settings,
-    cores: int,
-    guess: np.ndarray | None = None,
-) -> Fit:
-    """Fit ratings that have been read; `guess` is a warm start, by (item, class)."""
-    recalibrates = settings.dependence == "estimate"
-    if recalibrates and isinstance(chosen, models.StanProgram):
-        raise InputError("Dependence cannot be estimated for a Stan program.")
-    # Gold is kept for recalibration, which can test it and allow for how it was chosen.
-    seen, preparation = without_gold(data) if recalibrates else data, None
-    if recalibrates and isinstance(chosen, models.Pooled) and data.answers_are_classes:
-        preparation, seen = Preparation.applied_to(seen)
-    bound = with_regression(chosen.bind(seen))
-    if recalibrates and not data.answers_are_classes:
-        raise InputError("Dependence can be estimated only if the ratings are classes.")
-    if recalibrates and not bound.is_independent:
-        raise InputError(
-            f"The {chosen.name} model allows for dependence itself. Leave out the "
-            "dependence option."
-        )
-    settings = replace(settings, method=choose_method(bound, settings.method))
-    if guess is not None:
-        guess = bound.patterns.with_gold(
-            guess[np.unique(bound.of_item, return_index=True)[1]]
-        )
-    stage = SecondStage(data, bound) if recalibrates else None
-    found = estimate(bound, settings, cores, guess, stage)
-    return conclude(data, bound, found, settings, preparation, stage)
+    return Fit.of(result)

@@ -1,0 +1,74 @@
+"""From ratings that have been read to a result: prepare, estimate and conclude."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from consensus import models
+from consensus.engines.choice import choose_method
+from consensus.engines.settings import SAMPLERS, Settings
+from consensus.errors import InputError
+from consensus.models.base.latent_class import LatentClass
+from consensus.models.base.likelihood import class_probabilities
+from consensus.models.base.model import Model
+from consensus.models.base.regression import with_regression
+from consensus.preparation.steps import Preparation
+from consensus.ratings import Ratings
+from consensus.recalibration.evidence import without_gold
+from consensus.recalibration.stage import SecondStage
+from consensus.results.result import Result
+from consensus.workflow.conclusion import conclude
+from consensus.workflow.estimation import estimate
+
+
+def fit_ratings(
+    data: Ratings,
+    chosen: Model,
+    settings: Settings,
+    cores: int,
+    earlier: Result | None = None,
+) -> Result:
+    """Fit a model, from a warm start if there is an `earlier` fit of fewer ratings."""
+    recalibrates = settings.dependence == "estimate"
+    is_default = recalibrates and isinstance(chosen, models.Pooled)
+    if recalibrates and isinstance(chosen, models.StanProgram):
+        raise InputError("Dependence cannot be estimated for a Stan program.")
+    # Gold is kept for recalibration, which can test it and allow for how it was chosen.
+    seen, preparation = without_gold(data) if recalibrates else data, None
+    if is_default and data.answers_are_classes:
+        preparation, seen = Preparation.applied_to(seen)
+    bound = with_regression(chosen.bind(seen))
+    if recalibrates and not data.answers_are_classes:
+        raise InputError("Dependence can be estimated only if the ratings are classes.")
+    if recalibrates and not bound.is_independent:
+        raise InputError(
+            f"The {chosen.name} model allows for dependence itself. Leave out the "
+            "dependence option."
+        )
+    if is_default and settings.method == "auto":
+        settings = replace(settings, method="gibbs")  # which needs no Stan
+    settings = replace(settings, method=choose_method(bound, settings.method))
+    # EM starts afresh: it is quick, and its optimum can depend on its start.
+    guess = _guess(earlier, bound) if earlier and settings.method in SAMPLERS else None
+    stage = SecondStage(data, bound) if recalibrates else None
+    found = estimate(bound, settings, cores, guess, stage)
+    return conclude(data, bound, found, settings, preparation, stage)
+
+
+def _guess(earlier: Result, bound: LatentClass) -> np.ndarray | None:
+    """Score the distinct items by an earlier fit's means, if those can be trusted.
+
+    The ratings of new raters count as votes.
+    """
+    old, (groups, raters, classes, categories) = earlier.bound, bound.ratings.shape
+    is_alike = all(
+        getattr(old.ratings, axis).equals(getattr(bound.ratings, axis))
+        for axis in ("classes", "categories")
+    )
+    if not (is_alike and earlier.diagnostics.ok):
+        return None
+    mean, vote = earlier.posterior.mean, np.eye(classes, categories) + 1 / categories
+    confusion = np.tile(vote, (raters, 1, 1))
+    confusion[: len(mean["confusion"])] = mean["confusion"] + 1e-6
+    prevalence = np.tile(old.overall(mean["prevalence"]), (groups, 1))
+    return class_probabilities(bound.patterns, prevalence, confusion)[0]
