@@ -297,6 +297,6 @@ def test_the_model_may_have_seen_other_raters_and_groups(lenient):
     found = estimate(fewer.bound, fewer.settings, 1)
     result = conclude(given, fewer.bound, found, fewer.settings)
     assert result.prevalence.index.nlevels == 2
-    accuracy, sd = result.raters[["accuracy", "sd"]].to_numpy().T
+    accuracy, sd = result.mean.accuracy, result.estimates.sd["accuracy"]
     assert abs(accuracy[4] - accuracy[3]) < 4 * sd[3] * np.sqrt(2 / 800)
     assert np.mean(result.labels["label"] == fewer.labels["label"]) > 0.9

@@ -3,24 +3,24 @@
 import logging
 from typing import Any
 
-import numba
 import numpy as np
 from numba.core import event
 from numpy.random import Generator
 
+from consensus.numerics.caching import cached_njit
+
 # Arithmetic may be fused and rearranged a little; infinities keep their meaning.
 OPTIONS: dict[str, Any] = {
-    "cache": True,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,  # which only takes time to compile
     "fastmath": {"contract", "arcp", "nsz"},
 }
-compiled = numba.njit(nogil=True, **OPTIONS)
+compiled = cached_njit(nogil=True, **OPTIONS)
 # For small functions in hot loops: the compiler must merge them into their callers.
-inlined = numba.njit(forceinline=True, **OPTIONS)
+inlined = cached_njit(forceinline=True, **OPTIONS)
 # For a function with one caller. Numba optimises a kernel again in each kernel above
 # it, so pasting its text into the caller saves a round.
-pasted = numba.njit(inline="always", **OPTIONS)
+pasted = cached_njit(inline="always", **OPTIONS)
 
 # No drawn probability is smaller, so that no rating is ever impossible.
 TINY = 1e-100
@@ -33,8 +33,9 @@ class _Notice(event.Listener):
     said = False
 
     def on_start(self, happening: event.Event) -> None:
-        module = happening.data["dispatcher"].py_func.__module__ or ""
-        if not self.said and module.startswith("consensus."):
+        kernel = happening.data["dispatcher"]
+        is_ours = (kernel.py_func.__module__ or "").startswith("consensus.")
+        if not self.said and is_ours and kernel.stats.cache_path:
             self.said = True
             logging.getLogger(__name__).info(
                 "Compiling numba kernels. This happens once."
