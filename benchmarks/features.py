@@ -76,6 +76,9 @@ def python_jobs(path, ratings, fit):
     yield "summary and diagnostics", partial(repr, fit)
     yield "to_arviz", fit.to_arviz
     yield "next_to_rate", fit.next_to_rate
+    yield "plan", partial(fit.plan, [0, 100, 300], [0, 1])
+    yield "update", partial(fit.update, path.with_name("more.csv"))
+    yield "fit_each", partial(consensus.fit_each, path.with_name("questions.csv"))
     yield (
         "compare",
         partial(consensus.compare, ratings, models=["pooled", "one-coin"], **SHORT),
@@ -88,8 +91,7 @@ def python_jobs(path, ratings, fit):
     yield "simulate", partial(consensus.simulate, ratings)
     for name in ("confusion", "accuracy", "prevalence", "probabilities", "certainty"):
         yield f"plots.{name}", partial(draw, getattr(plots, name), fit)
-    if len(ratings.item) < 10_000:
-        yield "fit_normal", partial(consensus.fit_normal, path, seed=1)
+    yield "fit_normal", partial(consensus.fit_normal, path, seed=1)
 
 
 def pyanno_jobs(ratings):
@@ -120,7 +122,17 @@ def command_jobs(path, ratings):
         yield f"fit {model} {method}", partial(fit, *options)
     yield "fit default", partial(fit, "--seed=1")
     yield "read", partial(command, "convert", path)
-    places = path.with_name("results"), path, "--out", path.with_name("predicted")
+    saved, out = path.with_name("results"), ("--out", path.with_name("other"))
+    yield "plan", partial(command, "plan", saved)
+    yield "update", partial(command, "update", saved, path.with_name("more.csv"), *out)
+    out = "--seed=1", "--out", path.with_name("each")
+    yield (
+        "fit_each",
+        partial(command, "fit-each", path.with_name("questions.csv"), *out),
+    )
+    out = "--seed=1", "--out", path.with_name("numeric")
+    yield "fit_normal", partial(command, "fit-normal", path, *out)
+    places = saved, path, "--out", path.with_name("predicted")
     yield "predict", partial(command, "predict", *places)
     yield (
         "compare",
@@ -133,16 +145,22 @@ def command_jobs(path, ratings):
     yield "simulate", partial(command, "simulate", *sizes, each)
 
 
-def measure(shape, folder):
+def measure(shape, folder, wanted):
     frame, path = SHAPES[shape]().ratings.to_frame(), folder / "ratings.csv"
     write_csv(frame, path, index=False)
+    more = frame[frame["item"] % 10 == 0]  # a tenth as many again
+    more = more.assign(item=-more["item"])
+    write_csv(more, folder / "more.csv", index=False)
+    questions = frame.assign(question=frame["item"] % 2, item=frame["item"] // 2)
+    write_csv(questions, folder / "questions.csv", index=False)
     ratings = consensus.read(path)
     yardstick = timed(DawidSkene().fit_predict, for_crowd_kit(frame)).wall
     fit, seconds, _ = timed(consensus.fit, ratings, seed=1)
     python = {"fit default": seconds}
     for jobs in (python_jobs(path, ratings, fit), pyanno_jobs(ratings)):
-        python |= {name: timed(job).wall for name, job in jobs}
-    shell = {name: timed(job).wall for name, job in command_jobs(path, ratings)}
+        python |= {name: timed(job).wall for name, job in jobs if wanted(name)}
+    jobs = command_jobs(path, ratings)
+    shell = {name: timed(job).wall for name, job in jobs if wanted(name)}
     table = pd.DataFrame({"Python": python, "command": shell})
     print(f"{shape}: {ratings!r}. Yardstick {yardstick:.2f} s.", repr(fit.diagnostics))
     show(table.join((table / yardstick).add_suffix(" / yardstick")), 2)
@@ -153,11 +171,22 @@ def main():
     parser.add_argument(
         "shapes", nargs="*", help=f"of {', '.join(SHAPES)}; default: all"
     )
-    shapes = parser.parse_args().shapes or SHAPES
+    parser.add_argument(
+        "--brief", action="store_true", help="leave out the named models and pyAnno"
+    )
+    args = parser.parse_args()
+    shapes = args.shapes or SHAPES
+
+    def wanted(job):
+        is_named = job.startswith(("fit ", "pyanno")) and job != "fit default"
+        return not (args.brief and is_named)
+
     ratings = SHAPES["300"]().ratings
     for model, method in fits(ratings):  # load and compile before any clock starts
-        fit = consensus.fit(ratings, model, method=method, **SHORT)
+        if wanted(f"fit {model}") or method == "gibbs":
+            fit = consensus.fit(ratings, model, method=method, **SHORT)
     _ = fit.checks, fit.to_arviz(), consensus.compare(fit, fit)
+    _ = repr(consensus.fit(ratings)), consensus.fit_normal(ratings.to_frame())
 
     start_up = {
         "consensus --help": partial(command, "--help"),
@@ -172,7 +201,7 @@ def main():
     )
     for shape in shapes:
         with tempfile.TemporaryDirectory() as folder:
-            measure(shape, Path(folder))
+            measure(shape, Path(folder), wanted)
 
 
 if __name__ == "__main__":

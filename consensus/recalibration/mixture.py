@@ -215,6 +215,10 @@ class Recalibration:
             return [Case(r, False, c, self._normal(r)) for r, c in priors.items()]
 
         picked = self.chance_picked(counts)
+        if picked < selection.PRIOR_CHANCE:
+            # Its ratings look fair. Its classes could only show the raters' bias, which
+            # picking would then be taken to explain.
+            picked = 0
         if picked > 0.5 and selection.are_corrections(counts, self._gold_votes):
             # They say nothing of how often raters err.
             return [Case(r, True, c, self._normal(r)) for r, c in priors.items()]
