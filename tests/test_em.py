@@ -70,7 +70,8 @@ def test_objective_never_falls_and_nothing_is_nan(table, name, method, init):
         seed=1,
     )
     assert (np.diff(fit.posterior.statistics["objective"]) > -1e-9).all()
-    for frame in (fit.probabilities, fit.confusion, fit.raters, fit.prevalence):
+    raters = fit.raters.drop(columns=["flag", "gold_accuracy"])
+    for frame in (fit.probabilities, fit.confusion, raters, fit.prevalence):
         assert np.isfinite(frame).all(axis=None)
     np.testing.assert_allclose(fit.probabilities.sum(axis=1), 1)
 

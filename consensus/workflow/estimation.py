@@ -53,25 +53,17 @@ def estimate(
     cores: int,
     guess: np.ndarray | None = None,
     stage: SecondStage | None = None,
+    *,
+    announce: bool = True,
 ) -> Estimate:
     """Fit a model by the method of the settings, from their seed.
 
     A `guess` at the model's class probabilities, by pattern, is a sampler's warm start.
     If a second `stage` is to follow, it is judged by what that would report.
     """
-    name, method = model.model.name, settings.method
-    log.info("Fitting the %s model by %s, seed %d.", name, method, settings.seed)
-    return run(model, settings, cores, guess, stage)
-
-
-def run(
-    model: BoundModel,
-    settings: Settings,
-    cores: int,
-    guess: np.ndarray | None = None,
-    stage: SecondStage | None = None,
-) -> Estimate:
-    """Do as `estimate`, without announcing it."""
+    if announce:
+        name, method = model.model.name, settings.method
+        log.info("Fitting the %s model by %s, seed %d.", name, method, settings.seed)
     rng = generator(settings.seed)
     if kind := sampler_for(settings.method):
         return _sample(kind, model, settings, cores, rng, guess, stage)

@@ -11,7 +11,7 @@ from consensus.models.base.latent_class import LatentClass
 from consensus.models.base.regression import with_regression
 from consensus.numerics.kernels import generator
 from consensus.ratings import UNKNOWN
-from consensus.workflow.estimation import run
+from consensus.workflow.estimation import estimate
 
 
 def held_out(model: LatentClass, settings: Settings) -> np.ndarray | None:
@@ -33,5 +33,6 @@ def held_out(model: LatentClass, settings: Settings) -> np.ndarray | None:
         gold = ratings.gold.copy()
         gold[known[half]] = UNKNOWN
         refit = with_regression(model.model.bind(replace(ratings, gold=gold)))
-        result[half] = run(refit, settings, 1).estimates[refit.of_item[known[half]]]
+        found = estimate(refit, settings, 1, announce=False)
+        result[half] = found.estimates[refit.of_item[known[half]]]
     return result
