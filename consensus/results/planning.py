@@ -79,24 +79,35 @@ class _Outlook:
     ----------
     draws : ndarray
         By (draw, item, class).
-    members : ndarray
-        By (group, item): the weights of a mean over each group's items.
     directions, information : ndarray
         The eigenvectors, over the draws, and eigenvalues of what one gold item tells.
+    shared : ndarray
+        By (direction, group, class), the variance of the items' mean probability.
+    own : ndarray
+        By (group, class), that of an item's class given its probability.
     """
 
     draws: np.ndarray
-    members: np.ndarray
     directions: np.ndarray
     information: np.ndarray
+    shared: np.ndarray
+    own: np.ndarray
 
     @classmethod
-    def of(cls, draws: np.ndarray, members: np.ndarray) -> "_Outlook":
-        mean = draws.mean(0) + 1e-9
-        scaled = (draws - mean) / np.sqrt(mean)
-        flat = scaled.reshape(len(draws), -1)
+    def of(cls, draws: np.ndarray, items: Ratings) -> "_Outlook":
+        mean = draws.mean(0)
+        flat = ((draws - mean) / np.sqrt(mean + 1e-9)).reshape(len(draws), -1)
         values, vectors = np.linalg.eigh(flat @ flat.T / (len(draws) * len(mean)))
-        return cls(draws, members, vectors, np.maximum(values, 0))
+
+        def by_group(by_item: np.ndarray) -> np.ndarray:
+            sums = np.zeros((items.shape[0], *by_item.shape[1:]))
+            np.add.at(sums, items.group, by_item)
+            return (sums.T / np.bincount(items.group, minlength=len(sums)).clip(1)).T
+
+        shares = by_group((draws - mean).swapaxes(0, 1))
+        shared = np.tensordot(vectors, shares, (0, 1)) ** 2 / len(draws)
+        own = by_group((draws * (1 - draws)).mean(0))
+        return cls(draws, vectors, np.maximum(values, 0), shared, own)
 
     def unresolved(self, gold: int) -> np.ndarray:
         """Return the share of the variance that is left, in each direction."""
@@ -117,14 +128,8 @@ class _Outlook:
         return float(np.take_along_axis(self.draws, labels[..., None], 2).mean())
 
     def shared_variance(self, gold: int) -> np.ndarray:
-        """Return, by (group, class), the variance of the items' mean probability."""
-        shares = self.members @ self.draws
-        parts = np.tensordot(self.directions.T, shares - shares.mean(0), 1)
-        return np.tensordot(self.unresolved(gold), parts**2, 1) / len(parts) + 1e-12
-
-    def own_variance(self) -> np.ndarray:
-        """Return, by (group, class), that of an item's class given its probability."""
-        return self.members @ (self.draws * (1 - self.draws)).mean(0)
+        """Return what is left of `shared`, by (group, class)."""
+        return np.tensordot(self.unresolved(gold), self.shared, 1) + 1e-12
 
 
 def _width(fit: Result, now: _Outlook, then: _Outlook, gold: int) -> float:
@@ -138,7 +143,7 @@ def _width(fit: Result, now: _Outlook, then: _Outlook, gold: int) -> float:
     items = np.maximum(ratings.n_items * ratings.group_shares()[:, None], 1)
     unknown = 1 - (ratings.n_gold + np.array([0, gold])) / ratings.n_items
     own, own_then = (
-        (prevalence * (1 - prevalence) + share * outlook.own_variance()) / items
+        (prevalence * (1 - prevalence) + share * outlook.own) / items
         for share, outlook in zip(unknown, (now, then), strict=True)
     )
     variance = (widths / (2 * ndtri((1 + fit.settings.interval) / 2))) ** 2
@@ -160,12 +165,10 @@ def _outlooks(fit: Result, amounts: set[int]) -> Iterator[tuple[int, _Outlook]]:
     places = (np.arange(size) + rng.random(size)) * ends[-1] / size
     chosen = ends.searchsorted(places, "right")
     given, seen = ratings.take(chosen), model.ratings.take(chosen)
-    members = np.arange(ratings.shape[0])[:, None] == given.group
-    members = members / np.maximum(members.sum(1, keepdims=True), 1)
     more = _with_more_ratings(fit, seen, rng)
     for added, extended in zip(range(max(amounts) + 1), more, strict=False):
         if added in amounts:
-            yield added, _Outlook.of(_draws(fit, extended, given), members)
+            yield added, _Outlook.of(_draws(fit, extended, given), given)
 
 
 def _with_more_ratings(fit: Result, seen: Ratings, rng: Generator) -> Iterator[Ratings]:
