@@ -77,8 +77,8 @@ class _Outlook:
 
     Attributes
     ----------
-    draws : ndarray
-        By (draw, item, class).
+    mean, departures : ndarray
+        By (item, class), and from that by (draw, item, class).
     directions, information : ndarray
         The eigenvectors, over the draws, and eigenvalues of what one gold item tells.
     shared : ndarray
@@ -87,7 +87,8 @@ class _Outlook:
         By (group, class), that of an item's class given its probability.
     """
 
-    draws: np.ndarray
+    mean: np.ndarray
+    departures: np.ndarray
     directions: np.ndarray
     information: np.ndarray
     shared: np.ndarray
@@ -96,7 +97,8 @@ class _Outlook:
     @classmethod
     def of(cls, draws: np.ndarray, items: Ratings) -> "_Outlook":
         mean = draws.mean(0)
-        flat = ((draws - mean) / np.sqrt(mean + 1e-9)).reshape(len(draws), -1)
+        departures = np.subtract(draws, mean, dtype=np.float32)
+        flat = (departures / np.sqrt(mean + 1e-9)).reshape(len(draws), -1)
         values, vectors = np.linalg.eigh(flat @ flat.T / (len(draws) * len(mean)))
 
         def by_group(by_item: np.ndarray) -> np.ndarray:
@@ -104,10 +106,10 @@ class _Outlook:
             np.add.at(sums, items.group, by_item)
             return (sums.T / np.bincount(items.group, minlength=len(sums)).clip(1)).T
 
-        shares = by_group((draws - mean).swapaxes(0, 1))
+        shares = by_group(departures.swapaxes(0, 1))
         shared = np.tensordot(vectors, shares, (0, 1)) ** 2 / len(draws)
         own = by_group((draws * (1 - draws)).mean(0))
-        return cls(draws, vectors, np.maximum(values, 0), shared, own)
+        return cls(mean, departures, vectors, np.maximum(values, 0), shared, own)
 
     def unresolved(self, gold: int) -> np.ndarray:
         """Return the share of the variance that is left, in each direction."""
@@ -115,17 +117,22 @@ class _Outlook:
 
     def labels(self, gold: int) -> np.ndarray:
         """Label the items, by (draw, item), as each draw's own gold would have us."""
-        mean, left = self.draws.mean(0), self.unresolved(gold)
         if not gold:
-            return mean.argmax(1)[None]
+            return self.mean.argmax(1)[None]
+        left = self.unresolved(gold)
         noise = generator(0).standard_normal(self.directions.shape) / len(left) ** 0.5
         update = self.directions * (1 - left) + noise * np.sqrt(left * (1 - left))
-        moves = np.tensordot(update @ self.directions.T, self.draws - mean, 1)
-        return (mean + moves).argmax(2)
+        weights = np.float32(update @ self.directions.T)
+        return (self.mean + np.tensordot(weights, self.departures, 1)).argmax(2)
 
     def accuracy(self, labels: np.ndarray) -> float:
         """Return the expected share of some labels that are right."""
-        return float(np.take_along_axis(self.draws, labels[..., None], 2).mean())
+        cells = labels + np.arange(len(self.mean)) * self.mean.shape[1]
+        right = self.mean.take(cells).mean()
+        if len(labels) > 1:  # or the departures cancel
+            flat = self.departures.reshape(len(labels), -1)
+            right += np.take_along_axis(flat, cells, 1).mean()
+        return float(right)
 
     def shared_variance(self, gold: int) -> np.ndarray:
         """Return what is left of `shared`, by (group, class)."""
