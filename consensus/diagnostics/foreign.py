@@ -9,6 +9,7 @@ from consensus.diagnostics import convergence
 from consensus.diagnostics.labeling import name_chains
 from consensus.diagnostics.masses import best_move
 from consensus.diagnostics.sampler import (
+    FOLLOWS,
     MORE_DRAWS,
     SPLIT_RHAT,
     Mixing,
@@ -70,7 +71,7 @@ def diagnose(draws: Any) -> Diagnostics:
     findings: list[Finding] = []
     if "confusion" in split and split["confusion"].max() > SPLIT_RHAT:
         findings += _label_switching(variables["confusion"])
-    advice = "The modes explain this." if findings else MORE_DRAWS
+    advice = FOLLOWS if findings else MORE_DRAWS
     remedy = "Take smaller steps, or reparameterise the model."
     mixing = Mixing.of(split, np.concatenate(monitored))
     return judge(method, findings, mixing, records, advice, remedy)

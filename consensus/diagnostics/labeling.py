@@ -21,9 +21,9 @@ def labeling_findings(ratings: Ratings, families: list[Family]) -> Iterator[Find
         yield Finding(
             "multiple-modes",
             Severity.FAILURE,
-            f"The chains found {len(families)} answers that really differ, and are no "
-            f"mere relabelings ({' | '.join(map(name_chains, groups))}; the first fits "
-            "best).",
+            f"The sampler's separate runs found {len(families)} different answers, "
+            f"and not just other names for the classes "
+            f"({' | '.join(map(name_chains, groups))}; the first fits best).",
             "The results average over them. Add gold items, merge classes that raters "
             'cannot tell apart, or try a simpler model such as "one-coin".',
             {"chains": [[chain + 1 for chain in group] for group in groups]},

@@ -23,6 +23,11 @@ SPLIT_RHAT, RANK_RHAT, ESS, E_FMI = 1.1, 1.05, 400, 0.2
 REPORTED_ESS = 100
 TREE_DEPTH = 10  # Stan's limit
 MORE_DRAWS = "Ask for more draws and warm-up."
+FOLLOWS = "That follows from the failure above."
+MORE_EVIDENCE = (
+    "The ratings may hardly show what some class is: add gold items, or merge rare "
+    "classes. More draws can help too."
+)
 
 
 class Mixing(NamedTuple):
@@ -67,9 +72,9 @@ def check(
     if broken := not_finite(sampler):
         return Diagnostics(sampler.method, [broken])
     findings = list(labeling_findings(model.ratings, families)) if families else []
-    advice = MORE_DRAWS
+    advice = MORE_EVIDENCE if reported else MORE_DRAWS
     if gravest(findings) == Severity.FAILURE:
-        advice = "The modes explain this."  # and longer chains would cure none of it
+        advice = FOLLOWS  # and longer chains would cure none of it
     remedy = "Ask for a longer warm-up, or add ratings or gold items."
     if isinstance(model, SupportsGibbs):
         remedy = 'Use the method "gibbs", or a stronger prior.'
@@ -163,9 +168,9 @@ def _convergence_findings(mixing: Mixing, advice: str) -> Iterator[Finding]:
         yield Finding(
             "split-rhat",
             Severity.FAILURE,
-            f"Split R-hat is above {SPLIT_RHAT} for {sum(flagged.values()):,} of "
-            f"{sum(a.size for a in split.values()):,} parameters (largest "
-            f"{largest:.2f}; in {', '.join(names)}): the chains disagree.",
+            f"The sampler's separate runs disagree on {sum(flagged.values()):,} of "
+            f"{sum(a.size for a in split.values()):,} figures, in {', '.join(names)} "
+            f"(split R-hat is up to {largest:.2f}; the limit is {SPLIT_RHAT}).",
             advice,
             {"variables": names, "rhat": largest},
         )

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from consensus.findings import Finding, Severity, gravest, gravest_first, paragraph
-from consensus.wording import counted
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,13 +93,8 @@ class Diagnostics:
             figures = f"EM took {self.iterations:,} steps"
         elif self.max_split_rhat is None:
             figures = "the draws cannot be measured"
-        elif self.monte_carlo_error is not None and self.flagged:
-            figures = f"its runs disagree on {counted(self.flagged, 'result')}"
         elif self.monte_carlo_error is not None:
-            figures = (
-                f"the sampler's noise is about {max(self.monte_carlo_error, 0.01):.0%} "
-                "of the results' uncertainty"
-            )
+            figures = f"its separate runs {'agree' if self.ok else 'disagree'}"
         else:
             modes = f"{self.modes} mode{'s' * (self.modes != 1)}, " * bool(self.modes)
             figures = (

@@ -1,11 +1,11 @@
 """How much of what a recalibrated fit reports is the luck of its sampler.
 
-Each half of each chain is recalibrated as if it were the whole fit. How far the halves
-then differ is set against the uncertainty that is reported. That is split R-hat, with
-the reported variance as the one within chains, and ESS by batch means.
+The fit is recalibrated again without each half of each chain in turn: a jackknife. How
+far that moves the results is set against the uncertainty that is reported. That is
+split R-hat, with the reported variance as that within chains, and ESS by batch means.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -39,8 +39,10 @@ def mixing(recalibration: Recalibration, halves: Sequence[Point]) -> Mixing:
     ESS is of the largest prevalences, those accuracies, and the average item.
     """
     items = _followed(recalibration)
-    by_half = _by_half(recalibration, items, halves)
-    doubt = 1 - np.square(by_half.mean(0)).sum(1) + LEAST_DOUBT
+    without = _recalibrated(recalibration, items, _all_but_each(halves))
+    centre = without.mean(0)
+    by_half = centre + (len(halves) - 1) * (centre - without)  # Tukey's pseudo-values
+    doubt = 1 - np.square(centre).sum(1) + LEAST_DOUBT
     of_items = by_half.var(0, ddof=1).sum(1) / doubt
 
     patterns = _busiest_apart(
@@ -50,7 +52,7 @@ def mixing(recalibration: Recalibration, halves: Sequence[Point]) -> Mixing:
         patterns.with_gold(chances)
         for _, chances in joint.item_draws(recalibration, items, DRAWS, generator(0))
     )
-    shares, totals = _shares(patterns, by_half.mean(0))
+    shares, totals = _shares(patterns, centre)
     between, shared = (
         np.var([_shares(patterns, chances)[0] for chances in some], 0, ddof=1)
         for some in (by_half, drawn)
@@ -68,6 +70,13 @@ def mixing(recalibration: Recalibration, halves: Sequence[Point]) -> Mixing:
     return Mixing(split, np.sqrt(1 + worst), effective, effective, effective**-0.5)
 
 
+def _all_but_each(halves: Sequence[Point]) -> Iterator[Point]:
+    """Yield the mean of all the halves but one, for each."""
+    total = {name: sum(half[name] for half in halves) for name in halves[0]}
+    for half in halves:
+        yield {name: (total[name] - half[name]) / (len(halves) - 1) for name in total}
+
+
 def _followed(recalibration: Recalibration) -> Items:
     """Return the gold items, and enough of the others to stand for them all."""
     items = recalibration.items
@@ -82,12 +91,12 @@ def _followed(recalibration: Recalibration) -> Items:
     return replace(some, seen=seen, given=given)
 
 
-def _by_half(
-    recalibration: Recalibration, items: Items, halves: Sequence[Point]
+def _recalibrated(
+    recalibration: Recalibration, items: Items, means: Iterable[Point]
 ) -> np.ndarray:
-    """Return the probabilities that each half leads to, by (half, item, class)."""
+    """Return the probabilities that some means lead to, by (mean, item, class)."""
     whole = recalibration.evidence
-    fits = [whole.given(Posterior(mean, None, {})) for mean in halves]
+    fits = [whole.given(Posterior(mean, None, {})) for mean in means]
     result = np.zeros((len(fits), *items.terms.features.shape[:2]))
     if cases := [c for c in recalibration.cases if c.raters != "independent"]:
         every = np.array([_scores(recalibration, items, cases, fit) for fit in fits])
