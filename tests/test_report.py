@@ -116,7 +116,7 @@ def test_the_verdict_comes_first_and_says_what_to_do(fits, name, level, saying):
 def test_the_verdict_names_a_contrary_rater():
     ratings = simulated(300, ["a", "b", "c", "d", "Cy"], 2, accuracy=[0.9] * 4 + [0.1])
     fit = fitted(ratings, model="dawid-skene")
-    assert "check whether 'Cy' misread" in words(part(fit, "#verdict"))
+    assert "answers of 'Cy' go the wrong way round" in words(part(fit, "#verdict"))
 
 
 def test_the_verdict_warns_when_classes_could_be_swapped():
@@ -236,7 +236,7 @@ def test_an_anonymised_page_names_no_rater(model):
     assert "example.org" in render(fit)
     page = render(fit, anonymise=True)
     assert "example.org" not in page
-    assert "rater 6 (inverted)" in page
+    assert "answers of rater 6 go the wrong way round" in page
 
 
 def test_gold_is_scored_or_asked_for(fits):

@@ -126,9 +126,9 @@ class PredictiveChecks:
             "vote-misfit",
             Severity.CAUTION,
             "The ratings show patterns that the model does not explain.",
-            f"Among the items checked, {SUPPORT[support]} {quoted(rating)} on "
-            f"{observed:,.0f}, but the model would have that happen on about "
-            f"{expected:,.0f}. The usual cause is that some items are hard for all.",
+            f"On {observed:,.0f} of the items checked, {SUPPORT[support]} "
+            f"{quoted(rating)}; the model expects that on about {expected:,.0f} items. "
+            "The usual cause is that some items are hard for everyone.",
             {"p_value": self.votes_p_value},
         )
 

@@ -74,7 +74,7 @@ def raters(fit: Result) -> Section:
         among = f", of those with {enough} ratings or more" * int(enough > 1)
         some = f": the busiest of {len(flagged):,}" * (len(flagged) > 2 * FEW)
         lists = {
-            f"To stop using{some}": flagged.nlargest(2 * FEW, "ratings"),
+            f"To remove or check{some}": flagged.nlargest(2 * FEW, "ratings"),
             f"The best{among}": rest.head(FEW),
             f"The weakest{' others' * bool(len(flagged))}{among}": (
                 rest[FEW:][::-1].head(FEW)

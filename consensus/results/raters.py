@@ -80,22 +80,24 @@ def findings(table: pd.DataFrame, workload: np.ndarray) -> Iterator[Finding]:
     flagged = table.iloc[np.argsort(-workload, kind="stable")].query("flag != ''")
     if flagged.empty:
         return
+    # Someone who is reliably wrong tells as much as someone who is reliably right.
+    is_inverted = flagged["flag"] == INVERTED
+    useless, inverted = flagged[~is_inverted], flagged.index[is_inverted]
     named = [
         f"{quoted(name)} ({flag}"
         + (f" of {quoted(table.index[original])})" if flag == COPY else ")")
-        for name, flag, original in flagged.head(NAMED).itertuples()
+        for name, flag, original in useless.head(NAMED).itertuples()
     ]
-    more = f" and {len(flagged) - NAMED:,} more" * (len(flagged) > NAMED)
-    advice = "The results already allow for them."
-    if len(inverted := flagged.index[flagged["flag"] == INVERTED]):
-        advice = (
-            "An inverted rater answers the wrong way round: first check whether "
-            f"{listed(inverted, 3)} misread the task, or had their answers miscoded."
-        )
+    more = f" and {len(useless) - NAMED:,} more" * (len(useless) > NAMED)
+    stop = f"Stop using {counted(len(useless), 'rater')}: {', '.join(named)}{more}."
+    check = (
+        f"The answers of {listed(inverted, NAMED)} go the wrong way round: check "
+        "whether they misread the task, or were miscoded."
+    )
     yield Finding(
         "flagged-raters",
         Severity.CAUTION,
-        f"Stop using {counted(len(flagged), 'rater')}: {', '.join(named)}{more}.",
-        advice,
+        " ".join([stop] * bool(named) + [check] * bool(len(inverted))),
+        "The results already allow for them.",
         {"raters": flagged.index.tolist(), "flags": flagged["flag"].tolist()},
     )

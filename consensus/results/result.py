@@ -164,7 +164,7 @@ class Result(Labelling):
         also brings the columns of `predictive_values`.
 
         Then come ``information``, in bits a rating; a ``flag``, which is "" or the
-        reason to stop using the rater; ``gold_ratings`` and the plain ``gold_accuracy``
+        reason to remove or check the rater; ``gold_ratings`` and the plain ``gold_accuracy``
         on them; and, of up to 15 raters, ``cost_of_dropping`` one: the share of labels
         that is expected to go from right to wrong.
         """
