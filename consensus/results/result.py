@@ -164,9 +164,9 @@ class Result(Labelling):
         also brings the columns of `predictive_values`.
 
         Then come ``information``, in bits a rating; a ``flag``, which is "" or the
-        reason to remove or check the rater; ``gold_ratings`` and the plain ``gold_accuracy``
-        on them; and, of up to 15 raters, ``cost_of_dropping`` one: the share of labels
-        that is expected to go from right to wrong.
+        reason to remove or check the rater; ``gold_ratings`` and the plain
+        ``gold_accuracy`` on them; and, of up to 15 raters, ``cost_of_dropping`` one:
+        the share of labels that is expected to go from right to wrong.
         """
         table = tables.raters(self.ratings, self.estimates, self.settings.interval)
         prevalence = self.bound_to_ratings.overall(self.mean.prevalence)
