@@ -38,12 +38,13 @@ def made(items, raters, classes, each):
     return consensus.simulate(items, raters, classes, ratings_per_item=each, **options)
 
 
+# Each has a tenth more items than its name says, which are kept for the update.
 SHAPES = {
-    "300": partial(made, 60, 5, 3, 5),
-    "million": partial(crowd, 1_000_000),
-    "50-classes": partial(made, 5000, 40, 50, 5),
-    "100k-raters": partial(made, 40_000, 100_000, 2, 5),
-    "20-items": partial(made, 20, 5000, 3, 5000),
+    "300": partial(made, 66, 5, 3, 5),
+    "million": partial(crowd, 1_100_000),
+    "50-classes": partial(made, 5500, 40, 50, 5),
+    "100k-raters": partial(made, 44_000, 100_000, 2, 5),
+    "20-items": partial(made, 22, 5000, 3, 5000),
 }
 
 
@@ -146,10 +147,9 @@ def command_jobs(path, ratings):
 
 
 def measure(shape, folder, wanted):
-    frame, path = SHAPES[shape]().ratings.to_frame(), folder / "ratings.csv"
+    whole, path = SHAPES[shape]().ratings.to_frame(), folder / "ratings.csv"
+    frame, more = (part for _, part in whole.groupby(whole["item"] % 11 == 0))
     write_csv(frame, path, index=False)
-    more = frame[frame["item"] % 10 == 0]  # a tenth as many again
-    more = more.assign(item=-more["item"])
     write_csv(more, folder / "more.csv", index=False)
     questions = frame.assign(question=frame["item"] % 2, item=frame["item"] // 2)
     write_csv(questions, folder / "questions.csv", index=False)
