@@ -84,19 +84,21 @@ def plans(ratings: pd.DataFrame, truth: pd.Series, kept: int) -> pd.DataFrame:
 
 
 def update(ratings: pd.DataFrame) -> dict:
-    """Add the last fifth of the ratings; another seed shows the Monte Carlo error."""
-    ratings = ratings.sample(frac=1, random_state=1)
-    old = consensus.fit(ratings[: len(ratings) * 4 // 5], seed=1)
-    whole, other = (timed(consensus.fit, ratings, seed=seed) for seed in (2, 3))
-    updated = timed(old.update, ratings[len(ratings) * 4 // 5 :])
+    """Add the last fifth of the ratings, and fit them all afresh, six times."""
+    ratings, first = ratings.sample(frac=1, random_state=1), len(ratings) * 4 // 5
+    old = consensus.fit(ratings[:first], seed=1)
+    whole = [timed(consensus.fit, ratings, seed=seed) for seed in range(2, 8)]
+    updated = [timed(old.update, ratings[first:], seed=seed) for seed in range(8, 14)]
 
-    def gap(fit: consensus.Fit) -> float:
-        return (fit.probabilities - whole.result.probabilities).abs().mean().mean()
+    def gap(runs: list, others: list) -> float:
+        pairs = zip(runs, others, strict=True)
+        gaps = [a.result.probabilities - b.result.probabilities for a, b in pairs]
+        return np.abs(gaps).mean()
 
     return {
-        "time over a fit's": 2 * updated.cpu / (whole.cpu + other.cpu),
-        "gap": gap(updated.result),
-        "gap between seeds": gap(other.result),
+        "time over a fit's": sum(r.cpu for r in updated) / sum(r.cpu for r in whole),
+        "gap": gap(updated, whole),
+        "gap between seeds": gap(whole, whole[1:] + whole[:1]),
     }
 
 
