@@ -83,7 +83,7 @@ def checked(schema: Schema, options: Options, pattern: str) -> Schema:
                 column=column,
             )
         if is_asked:
-            note = f"Read all of {title} as one question; {FIT_EACH} can part them."
+            note = f"Read all of {title} as one question; {FIT_EACH} can fit each."
             schema = replace(schema, table=table.noting(note))
     return schema
 
