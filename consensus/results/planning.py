@@ -166,9 +166,9 @@ def _outlooks(fit: Result, amounts: set[int]) -> Iterator[tuple[int, _Outlook]]:
     """Yield the outlook with each of some numbers of ratings added to every item."""
     ratings, model, rng = fit.ratings, fit.bound, generator(fit.settings.seed)
     cost = len(ratings.classes) * (1 + len(ratings.item) / len(ratings.items))
-    size = int(np.clip(WORK // cost, *ITEMS))
-    # A systematic sample, in which the items of a small set come several times.
     ends = np.cumsum(ratings.counts * ~ratings.is_gold)
+    size = int(np.clip(WORK // cost, min(ITEMS[0], ends[-1]), ITEMS[1]))
+    # A systematic sample, in which the items of a small set come several times.
     places = (np.arange(size) + rng.random(size)) * ends[-1] / size
     chosen = ends.searchsorted(places, "right")
     given, seen = ratings.take(chosen), model.ratings.take(chosen)
