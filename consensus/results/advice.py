@@ -19,7 +19,7 @@ SURE = 0.8  # a label's probability, below which its item needs another look
 MISFITS = {"vote-misfit", "dependent-raters", "copied-raters", "repeated-ratings"}
 USUAL_GOLD = 100
 # What is worth buying: this much accuracy, or intervals down to this share of theirs.
-GAIN, NARROWER = 0.01, 0.8
+GAIN, NARROWER = 0.005, 0.8
 
 
 @dataclass(frozen=True)
@@ -143,4 +143,4 @@ def _ratings(fit: Result, plan: pd.DataFrame) -> str:
     )
     if then - now < GAIN:
         return f"{each} would hardly improve the labels."
-    return f"{each} should take the right labels from {now:.0%} to {then:.0%}."
+    return f"{each} should take the right labels from {now:.1%} to {then:.1%}."
