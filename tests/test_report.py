@@ -66,7 +66,7 @@ MAKERS = {
     "hostile": hostile,
     "indirect": indirect,
     "copied": copied,
-    "failed": lambda: fitted(simulated(), draws=10),
+    "failed": lambda: fitted(simulated(), model="pooled", draws=10),
     "counts": lambda: fitted(consensus.datasets.caries(), "map"),
     "unsure": lambda: fitted(simulated(other_ratings=["unsure"], groups=40), "map"),
     "50 classes": lambda: fitted(simulated(500, 5, 50, accuracy=0.8), "map"),
