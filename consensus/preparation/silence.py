@@ -4,7 +4,6 @@ A rule names one class or abstains. Its answer says nothing, but its silence doe
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,12 +60,8 @@ def with_silence(ratings: Ratings, rules: list[int]) -> Ratings:
     silent[ratings.item, seat[ratings.rater]] = False
     item, rule = np.nonzero(silent[:, :-1])
     added = item, np.take(rules, rule), np.full(len(item), len(ratings.categories))
-    columns: dict[str, Any] = {
-        name: np.concatenate([getattr(ratings, name), more], dtype=np.int32)
-        for name, more in zip(("item", "rater", "rating"), added, strict=True)
-    }
     categories = pd.Index([*ratings.categories, SILENT], name="rating")
-    return replace(ratings, **columns, categories=categories)
+    return replace(ratings.with_more(*added), categories=categories)
 
 
 def _disagreement(ratings: Ratings) -> float:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from consensus.models.normal import BoundNormal
 from consensus.report.environment import template
+from consensus.report.sections import rows_of
 from consensus.report.verdict import Verdict
 from consensus.results.numeric import items
 from consensus.results.numeric.result import NumericResult
@@ -63,15 +64,11 @@ def _writer(doubt: float) -> Callable[..., str]:
     return write
 
 
-def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    return table.reset_index().to_dict("records")
-
-
 def _ranking(fit: NumericResult) -> dict[str, Any]:
     table = fit.ranking.head(2 * ROWS)
     low, high = table["lower"].min(), table["upper"].max()
     places = (table[["score", "lower", "upper"]] - low) / (high - low)
-    rows = _rows(table.assign(place=places.to_dict("records")))
+    rows = rows_of(table.assign(place=places.to_dict("records")))
     return {"rows": rows, "low": low, "high": high, "write": _writer(table["sd"].min())}
 
 
@@ -79,7 +76,7 @@ def _differences(fit: NumericResult) -> dict[str, Any]:
     table = fit.differences
     clearest = table.iloc[np.argsort(-abs(table["mean"] / table["sd"]))[:ROWS]]
     reach = abs(clearest[["lower", "upper"]]).max(axis=None)
-    return {"rows": _rows(clearest), "total": len(table), "reach": reach}
+    return {"rows": rows_of(clearest), "total": len(table), "reach": reach}
 
 
 def _raters(fit: NumericResult) -> dict[str, list]:
@@ -94,13 +91,13 @@ def _raters(fit: NumericResult) -> dict[str, list]:
         busy = busy.sort_values("correlation", ascending=False)
         lists["The best of the busier raters"] = busy.head(ROWS // 2)
         lists["The weakest of the busier raters"] = busy.tail(ROWS // 2)
-    return {title: _rows(part) for title, part in lists.items() if len(part)}
+    return {title: rows_of(part) for title, part in lists.items() if len(part)}
 
 
 def _disputed(fit: NumericResult) -> list[dict[Any, Any]]:
     ratings, apart = fit.ratings, pd.Series(items.disagreement(fit.values))
     places = apart[~ratings.is_gold].dropna().nlargest(ROWS).index
-    rows = _rows(fit.items.iloc[places])
+    rows = rows_of(fit.items.iloc[places])
     for row, place in zip(rows, places, strict=True):
         given = np.sort(ratings.rating[ratings.item == place])
         shown = np.linspace(0, len(given) - 1, min(len(given), RATINGS))

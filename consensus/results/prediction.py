@@ -143,10 +143,13 @@ class Predictor:
         Labels that are made without the rater are scored by the probabilities that are
         made with everyone.
         """
-        raters, some = np.arange(len(ratings.raters)), ratings.sample(SAMPLE)
-        weights = some.counts * ~some.is_gold
+        raters = np.arange(len(ratings.raters))
         has_rules = self.preparation and self.preparation.rules  # whose silence counts
-        if not 2 <= len(raters) <= PANEL or has_rules or not weights.any():
+        if not 2 <= len(raters) <= PANEL or has_rules:
+            return None
+        some = ratings.sample(SAMPLE)
+        weights = some.counts * ~some.is_gold
+        if not weights.any():
             return None
 
         def chances(kept: Ratings) -> np.ndarray:
