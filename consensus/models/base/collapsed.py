@@ -8,19 +8,20 @@ hold them there. With the rows integrated out, an item sees only the rater's oth
 import numpy as np
 from numpy.random import Generator
 
+from consensus.models.base.likelihood import fill_table
 from consensus.models.base.sweep import State
-from consensus.numerics.kernels import GOLDEN, choose, new_counter, pasted, uniform
-from consensus.numerics.population import Population
+from consensus.numerics.kernels import GOLDEN, add, choose, new_counter, pasted, uniform
+from consensus.numerics.population import Population, fill_weights
 from consensus.ratings import UNKNOWN
 from consensus.ratings.patterns import Patterns
 
-LIGHT = 4  # ratings in the average confusion row, beyond which this does not pay
+LIGHT = 2  # ratings for the average confusion entry, beyond which this does not pay
 
 
 def worth_collapsing(patterns: Patterns) -> np.ndarray:
     """Return the patterns to draw so: single ones, in doubt, with no rater twice."""
     _, raters, classes, categories = patterns.shape
-    if patterns.copies @ patterns.sizes > LIGHT * raters * classes:
+    if patterns.copies @ patterns.sizes > LIGHT * raters * classes * categories:
         return np.empty(0, np.int64)
     chosen = (patterns.copies == 1) & (patterns.gold == UNKNOWN)
     second, first = np.sort(patterns.votes())[:, -2:].T
@@ -34,36 +35,50 @@ def worth_collapsing(patterns: Patterns) -> np.ndarray:
 @pasted
 def reassign_collapsed(state: State, population: Population, rng: Generator) -> None:
     """Draw the classes of `State.collapsed` anew, each given those of all others."""
+    if not len(state.collapsed):
+        return
     start, cell, group = state.patterns.start, state.patterns.cell, state.patterns.group
     (items, members, counts), prevalence = state.assignment, state.prevalence
-    strength, guess, skills = population.strength[0], population.guess, population.skill
-    classes, categories = counts.shape[1], np.uint32(counts.shape[2])
-    joint, floor, counter = np.empty((1, classes)), 1 / categories, new_counter(rng)
+    raters, classes, categories = counts.shape
+
+    # A rating's chance is its weight over its row's total. The sweep will fill in the
+    # confusion and the table afresh, so until then they are ours.
+    weights, totals = state.table, np.zeros((raters, classes))
+    fill_weights(state.confusion, population)
+    add(counts, state.confusion)
+    fill_table(weights, state.confusion)
+    for j in range(raters):
+        for k in range(classes):
+            for rating in range(categories):
+                totals[j, k] += state.confusion[j, k, rating]
+
+    def move(p: int, k: int, change: int) -> None:
+        items[p, k] += change
+        members[group[p], k] += change
+        for n in range(start[p], start[p + 1]):
+            j, rating = divmod(cell[n], np.uint32(categories))
+            counts[j, k, rating] += change
+            weights[cell[n], k] += change
+            totals[j, k] += change
+
+    joint, counter = np.empty((1, classes)), new_counter(rng)
     for p in state.collapsed:
         old = 0
         for k in range(classes):
             joint[0, k] = prevalence[group[p], k]
             old += k * int(items[p, k])
+        own = prevalence[group[p], old]
         for n in range(start[p], start[p + 1]):
-            j, rating = cell[n] // categories, cell[n] % categories
-            knows = strength * skills[j] if len(skills) else 0.0
+            j = cell[n] // np.uint32(categories)
+            own *= (weights[cell[n], old] - 1) / (totals[j, old] - 1)
             for k in range(classes):
-                row = 1 + strength - (k == old)
-                for other in range(categories):
-                    row += counts[j, k, other]
-                weight = floor + (strength - knows) * guess[k, rating]
-                weight += knows * (k == rating) + (counts[j, k, rating] - (k == old))
-                joint[0, k] *= weight / row
-        total = 0.0
+                joint[0, k] *= weights[cell[n], k] / totals[j, k]
+        joint[0, old], total = own, 0.0
         for k in range(classes):
             total += joint[0, k]
         counter += GOLDEN
         new = choose(joint, 0, total * uniform(counter))
         # The total owes nothing to the old class, so staying on underflow is no bias.
-        if new == old or total < 1e-250:
-            continue
-        for k, change in ((old, -1), (new, 1)):
-            items[p, k] += change
-            members[group[p], k] += change
-            for n in range(start[p], start[p + 1]):
-                counts[cell[n] // categories, k, cell[n] % categories] += change
+        if new != old and total > 1e-250:
+            move(p, old, -1)
+            move(p, new, 1)
