@@ -100,11 +100,11 @@ def test_collapsing_light_raters_keeps_the_posterior(name, outside, monkeypatch)
             twice, covariates=pd.DataFrame({"x": made.truth.to_numpy() % 2})
         )
     fits = []
-    for light in (collapsed.LIGHT, 0):
-        monkeypatch.setattr(collapsed, "LIGHT", light)
+    for echo in (collapsed.ECHO, np.inf):
+        monkeypatch.setattr(collapsed, "ECHO", echo)
         draws = 1200 if outside else 6000
         fits.append(consensus.fit(twice, name, method="gibbs", draws=draws, seed=1))
-        assert (len(fits[-1].bound.collapsed) > 30) == bool(light)
+        assert (len(fits[-1].bound.collapsed) > 20) == np.isfinite(echo)
     for variable in fits[0].posterior.draws:
         (a, a_error), (b, b_error) = (exact.mean_and_error(f, variable) for f in fits)
         assert (abs(a - b) <= ERRORS * np.hypot(a_error, b_error)).all()

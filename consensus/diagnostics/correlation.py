@@ -26,10 +26,9 @@ def error_correlation(
     ):
         weights = class_probabilities(patterns, prevalence, confusion)[0]
         rate = confusion.diagonal(axis1=1, axis2=2)[:, None].astype(float)
+        surprise = np.eye(categories, classes) - rate
         spread = np.sqrt(rate * (1 - rate)).repeat(categories, axis=1)
-        covariances += _over_pairs(
-            patterns, np.eye(categories, classes) - rate, weights
-        )
+        covariances += _over_pairs(patterns, surprise, weights)
         scales += _over_pairs(patterns, spread, weights)
     scale = patterns.copies @ scales
     if scale < 1e-6:
@@ -53,6 +52,8 @@ def _over_pairs(
 ) -> np.ndarray:
     """Sum products of values by (rater, rating, class) over each pattern's pairs."""
     by_cell = values.reshape(-1, values.shape[2])
-    own = np.einsum("pk,pk->p", weights, patterns.total(by_cell**2))
-    totals = patterns.total(by_cell)
-    return np.einsum("pk,pk,pk->p", weights, totals, totals) - own
+    squares, sums = by_cell**2, np.empty(len(weights))
+    for rows, some in patterns.runs():
+        pairs = some.total(by_cell) ** 2 - some.total(squares)
+        sums[rows] = np.einsum("pk,pk->p", weights[rows], pairs)
+    return sums

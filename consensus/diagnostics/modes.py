@@ -104,7 +104,7 @@ def _match(
 ) -> np.ndarray | None:
     """Return the move that takes a chain to another's mode, if there is one."""
     shares = normalised(model.patterns.copies).astype(np.float32)
-    ours, theirs = (c.estimates.astype(np.float32) for c in (chain, other))
+    ours, theirs = chain.estimates, other.estimates
     move = best_move((ours.T * shares) @ theirs)
     stay = np.arange(len(move))
     if (move != stay).any():

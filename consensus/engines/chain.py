@@ -9,7 +9,7 @@ from consensus.models.base.variables import Draws, Point, runs
 from consensus.numerics.kernels import compiled
 
 KEPT_BYTES = 128 * 2**20  # of draws, over all chains; beyond it they are thinned
-HUGE = 2_000_000  # entries, whose chains are short and whose sums need no more digits
+HUGE = 500_000  # entries, whose chains are short and whose sums need no more digits
 
 
 class Chain:
@@ -45,6 +45,7 @@ class Chain:
         self._sums: np.ndarray = np.zeros((3, 2, size), kind)
         self._origin: np.ndarray = np.empty(size, kind)
         self._estimates: np.ndarray | None = None
+        self._averaged = 0  # draws, in those estimates
 
     def reserve(self, draws: int) -> None:
         """Make room for so many draws in all. Those so far join the first half."""
@@ -79,7 +80,10 @@ class Chain:
         """End a stretch: its last draw, summed item estimates, and sampler's record."""
         self.end = self.model.layout.split(vector.copy())
         if self._estimates is not None:
+            self._estimates *= self._averaged
             estimates += self._estimates
+        estimates /= self.draws
+        self._averaged = self.draws
         self._estimates = estimates.astype(self.model.precision, copy=False)
         self.statistics = {
             name: np.concatenate([self.statistics.get(name, []), values])
@@ -90,7 +94,7 @@ class Chain:
     def estimates(self) -> np.ndarray:
         """What the model says of each distinct item, averaged over the draws."""
         assert self._estimates is not None
-        return np.divide(self._estimates, self.draws, dtype=float)
+        return self._estimates
 
     @property
     def log_density(self) -> float:
@@ -131,7 +135,7 @@ def half_means(chains: Sequence[Chain]) -> list[Point]:
 
 def pooled_estimates(chains: Sequence[Chain]) -> np.ndarray:
     """Return the items' estimates over chains of one length."""
-    total = chains[0].estimates
+    total = chains[0].estimates.astype(float)
     for chain in chains[1:]:
         total += chain.estimates
     total /= len(chains)

@@ -9,7 +9,7 @@ from scipy.special import betaincinv
 
 from consensus.engines.chain import Chain, pooled_moments
 from consensus.models.base.model import BoundModel
-from consensus.models.base.variables import Draws, Point, count, select
+from consensus.models.base.variables import Draws, Point, count, select, stacked
 
 ENOUGH_DRAWS = 400  # to read an interval's ends from
 
@@ -40,22 +40,25 @@ class Posterior:
 
     @classmethod
     def of_chains(
-        cls, chains: Sequence[Chain], starts: Sequence[Point | None]
+        cls, chains: Sequence[Chain], starts: Draws | None = None
     ) -> "Posterior":
-        """Pool finished chains."""
+        """Pool chains of one length, which then share their kept draws with it."""
         model, thin = chains[0].model, chains[0].thin
         mean, variance = pooled_moments(chains)
         kept = [chain.kept for chain in chains]
+        draws = np.stack(kept) if len(kept) > 1 else kept[0][None]
+        for chain, rows in zip(chains, draws, strict=True):
+            chain.kept = rows
         return cls(
             model.layout.split(mean),
-            model.layout.split(np.sqrt(variance)),
-            model.layout.split(np.stack(kept) if len(kept) > 1 else kept[0][None]),
+            model.layout.split(np.sqrt(variance, variance)),
+            model.layout.split(draws),
             thin,
             {
                 name: values[:, ::thin]
-                for name, values in _stacked([c.statistics for c in chains]).items()
+                for name, values in stacked([c.statistics for c in chains]).items()
             },
-            _stacked([start or {} for start in starts], model.precision),
+            starts or {},
         )
 
     @classmethod
@@ -107,7 +110,3 @@ def interval_of(draws: np.ndarray, interval: float) -> dict[str, np.ndarray]:
 
 def _tails(interval: float) -> np.ndarray:
     return np.array([1 - interval, 1 + interval]) / 2
-
-
-def _stacked(records: list[dict], dtype: type = float) -> dict[str, np.ndarray]:
-    return {name: np.array([r[name] for r in records], dtype) for name in records[0]}

@@ -84,7 +84,7 @@ def _update(
 def _sweeps(state: State, own: _Coins, output: Output, rng: Generator) -> None:
     for draw in range(len(output.draws)):
         _update(begin_sweep(state, rng), own, state.confusion, rng)
-        end_sweep(state, output, draw)
+        end_sweep(state, output, draw, rng)
 
 
 class BoundClassConditional(CountingModel):

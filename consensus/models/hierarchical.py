@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from consensus.models.base.assignment import reassign
 from consensus.models.base.capabilities import Output
 from consensus.models.base.collapsed import reassign_collapsed, worth_collapsing
 from consensus.models.base.counting import CountingModel
@@ -27,7 +26,7 @@ from consensus.models.base.priors import (
     right_answers,
 )
 from consensus.models.base.stan_layout import Simplexes
-from consensus.models.base.sweep import State, draw_prevalence, end_sweep
+from consensus.models.base.sweep import State, begin_sweep, end_sweep
 from consensus.models.base.variables import Draws, Point, select
 from consensus.numerics.categorical import normalised
 from consensus.numerics.dirichlet import draw_simplexes
@@ -86,11 +85,9 @@ def _update(
 @compiled
 def _sweeps(state: State, own: Population, output: Output, rng: Generator) -> None:
     for draw in range(len(output.draws)):
-        reassign(state.patterns, state.probabilities, state.assignment, rng)
         reassign_collapsed(state, own, rng)
-        draw_prevalence(state, rng)
-        _update(state.assignment.counts, own, state.confusion, rng)
-        end_sweep(state, output, draw)
+        _update(begin_sweep(state, rng), own, state.confusion, rng)
+        end_sweep(state, output, draw, rng)
 
 
 class BoundHierarchical(CountingModel):

@@ -93,7 +93,7 @@ def copy(source: np.ndarray, target: np.ndarray) -> None:
 
 @compiled
 def add(source: np.ndarray, target: np.ndarray) -> None:
-    """Add one array to another of its shape, in place."""
+    """Add to an array, in place, as many rows of another as it has."""
     ours, theirs = source.ravel(), target.ravel()
-    for n in range(len(ours)):
+    for n in range(len(theirs)):
         theirs[n] += ours[n]

@@ -70,14 +70,19 @@ class Population(NamedTuple):
 def fill_weights(weights: np.ndarray, population: Population) -> None:
     """Write the Dirichlet weights of every confusion row."""
     raters, classes, categories = weights.shape
-    strength, guess, skills = population.strength[0], population.guess, population.skill
     for j in range(raters):
-        knows = strength * skills[j] if len(skills) else 0.0
-        guesses = strength - knows
         for k in range(classes):
             for rating in range(categories):
-                weights[j, k, rating] = 1 / categories + guesses * guess[k, rating]
-            weights[j, k, k] += knows
+                weights[j, k, rating] = prior_weight(population, j, k, rating)
+
+
+@inlined
+def prior_weight(population: Population, j: int, k: int, rating: int) -> float:
+    """Return the Dirichlet weight of one entry of a rater's confusion."""
+    strength, guess, skills = population.strength[0], population.guess, population.skill
+    knows = strength * skills[j] if len(skills) else 0.0
+    weight = 1 / guess.shape[1] + (strength - knows) * guess[k, rating]
+    return weight + knows * (k == rating)
 
 
 @pasted

@@ -1,5 +1,6 @@
 """Ratings as the engines want them: sparse, with identical items merged."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,10 @@ import pandas as pd
 from pandas.util import hash_pandas_object
 
 from consensus.numerics import ragged
-from consensus.numerics.kernels import GOLDEN, compiled, scramble
+from consensus.numerics.kernels import GOLDEN, compiled, pasted, scramble
 from consensus.ratings.categorical import Ratings
+
+RUN = 2**18  # patterns times classes, that are worked on together
 
 
 class Patterns(NamedTuple):
@@ -83,10 +86,8 @@ class Patterns(NamedTuple):
     def votes(self, weights: np.ndarray | None = None) -> np.ndarray:
         """Count each pattern's ratings by category, with a weight for each rater."""
         _, raters, _, categories = self.shape
-        weights = np.ones(raters) if weights is None else weights
-        return self.total(
-            np.multiply.outer(weights, np.eye(categories)).reshape(-1, categories)
-        )
+        weights = np.ones(raters) if weights is None else np.asarray(weights, float)
+        return _votes(self.start, self.cell, weights, np.uint32(categories))
 
     def with_gold(self, probabilities: np.ndarray) -> np.ndarray:
         """Put each gold pattern's probability on its class, in place."""
@@ -94,6 +95,12 @@ class Patterns(NamedTuple):
         probabilities[known] = 0
         probabilities[known, self.gold[known]] = 1
         return probabilities
+
+    def runs(self) -> Iterator[tuple[slice, "Patterns"]]:
+        """Yield a few patterns at a time, with where they are among all."""
+        step = RUN // self.shape[2]
+        for first in range(0, len(self.copies), step):
+            yield slice(first, first + step), part(self, first, first + step)
 
     def take(self, chosen: np.ndarray) -> "Patterns":
         """Return some of the patterns, each as an item of its own."""
@@ -108,6 +115,25 @@ class Patterns(NamedTuple):
             features=self.features[chosen],
             shape=self.shape,
         )
+
+
+@pasted
+def part(patterns: Patterns, first: int, last: int) -> Patterns:
+    """Return a run of the patterns, mostly as views: a quick `take`, with no items."""
+    start, cell, copies, gold, group, of_item, features, shape = patterns
+    own = start[first : last + 1].copy()
+    for p in range(len(own)):
+        own[p] -= start[first]
+    return Patterns(
+        own,
+        cell[start[first] : start[first] + own[-1]],
+        copies[first:last],
+        gold[first:last],
+        group[first:last],
+        of_item[:0],
+        features[first:last],
+        shape,
+    )
 
 
 @compiled
@@ -155,3 +181,14 @@ def _total(start: np.ndarray, cell: np.ndarray, by_cell: np.ndarray) -> np.ndarr
             for column in range(by_cell.shape[1]):
                 totals[p, column] += by_cell[cell[n], column]
     return totals
+
+
+@compiled
+def _votes(
+    start: np.ndarray, cell: np.ndarray, weights: np.ndarray, categories: np.uint32
+) -> np.ndarray:
+    votes = np.zeros((len(start) - 1, categories))
+    for p in range(len(votes)):
+        for n in range(start[p], start[p + 1]):
+            votes[p, cell[n] % categories] += weights[cell[n] // categories]
+    return votes

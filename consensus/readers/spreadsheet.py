@@ -18,7 +18,7 @@ from consensus.wording import printable
 
 _FORMULA = r"^'*(\s*[-+=@]|[\t\r])"
 _HARMLESS = r"^'*[-+]((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?$"
-_ROWS_AT_ONCE = 100_000
+_CELLS_AT_ONCE = 1_000_000
 
 
 def neutralise(cells: pa.Array) -> pa.Array:
@@ -66,8 +66,9 @@ def write_csv(
     if header:
         names = pd.Index([column.name for column in columns], dtype=object)
         path_or_stream.write(",".join(_cells(names).to_pylist()) + "\n")
-    for start in range(0, len(frame), _ROWS_AT_ONCE):
-        cells = [_cells(column[start : start + _ROWS_AT_ONCE]) for column in columns]
+    step = _CELLS_AT_ONCE // len(columns) + 1
+    for start in range(0, len(frame), step):
+        cells = [_cells(column[start : start + step]) for column in columns]
         lines = pc.binary_join_element_wise(*cells, ",")
         path_or_stream.write("\n".join(lines.to_pylist()) + "\n")
 

@@ -57,7 +57,8 @@ class Centre:
         features, patterns = items.terms.features, items.seen
         weights = prior.feature_weights(evidence.descriptors)
         rated = patterns.copies * (patterns.sizes > 0)
-        scores = by_group[patterns.group] + items.outside
+        scores = by_group[patterns.group]
+        scores += items.outside
         scores += features @ weights.astype(features.dtype)
         offsets = matching_offsets(softmax(scores), rated, prevalence)
         contrast = np.einsum("p,pkf->kf", rated / rated.sum(), features) @ [1, -1]

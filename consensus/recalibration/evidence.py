@@ -167,19 +167,24 @@ class Evidence:
         self, patterns: Patterns, mean: Point, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the features, and `Items.outside` and `Items.agreed`."""
-        outside = np.zeros((len(patterns.copies), 1))
+        size, classes = len(patterns.copies), patterns.shape[2]
+        outside = np.zeros((size, 1))
         if patterns.features.size:
             [prior] = self.model.class_priors(select(mean, None), patterns)
             outside = np.log(prior / mean["prevalence"][patterns.group])
         by_cell = np.log(mean["confusion"] + 1e-6).swapaxes(1, 2)
-        logs = patterns.total(by_cell.reshape(-1, patterns.shape[2]))
-        logs += outside
-        first = (logs + np.log(mean["prevalence"] + 1e-6)[patterns.group]).argmax(1)
-        features = self._features(patterns, logs, weights)
-        votes = features[..., 1]
-        leads = votes[np.arange(len(votes)), first] == largest(votes)
+        by_cell = np.ascontiguousarray(by_cell, float).reshape(-1, classes)
+        by_group = np.log(mean["prevalence"] + 1e-6)
+        features, agreed = np.empty((size, classes, 2), np.float32), np.empty(size, int)
+        for rows, some in patterns.runs():
+            logs = some.total(by_cell) + outside[rows]
+            first = (logs + by_group[some.group]).argmax(1)
+            features[rows] = self._features(some, logs, weights)
+            votes = features[rows, :, 1]
+            leads = votes[np.arange(len(votes)), first] == largest(votes)
+            agreed[rows] = np.where(leads, first, UNKNOWN)
         outside *= np.where(patterns.sizes > 0, BESIDE, 1)[:, None]
-        return features, outside, np.where(leads, first, UNKNOWN)
+        return features, outside, agreed
 
     def _features(
         self, patterns: Patterns, logs: np.ndarray, weights: np.ndarray

@@ -45,7 +45,7 @@ def sample(
         if row == len(block) - 1 or number == draws - 1:
             chain.record(block[: row + 1], np.zeros(row + 1), is_complete=True)
     rng.shuffle(chain.kept)  # they were made case by case
-    pooled, chains = Posterior.of_chains([chain], [None]), settings.chains
+    pooled, chains = Posterior.of_chains([chain]), settings.chains
     # They are independent, and are dealt into chains only for tools that expect some.
     shape = min(chains, len(chain.kept)), max(len(chain.kept) // chains, 1)
     dealt = chain.kept[: shape[0] * shape[1]].reshape(*shape, -1)

@@ -5,7 +5,7 @@ far that moves the results is set against the uncertainty that is reported. That
 split R-hat, with the reported variance as that within chains, and ESS by batch means.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -39,11 +39,13 @@ def mixing(recalibration: Recalibration, halves: Sequence[Point]) -> Mixing:
     ESS is of the largest prevalences, those accuracies, and the average item.
     """
     items = _followed(recalibration)
-    without = _recalibrated(recalibration, items, _all_but_each(halves))
-    centre = without.mean(0)
-    by_half = centre + (len(halves) - 1) * (centre - without)  # Tukey's pseudo-values
+    by_half = _without_each(recalibration, items, halves)
+    centre = by_half.mean(0)
+    for chances in by_half:
+        chances += len(halves) * (centre - chances)  # Tukey's pseudo-values
     doubt = 1 - np.square(centre).sum(1) + LEAST_DOUBT
-    of_items = by_half.var(0, ddof=1).sum(1) / doubt
+    squares = sum(np.square(chances - centre).sum(1) for chances in by_half)
+    of_items = squares / (len(halves) - 1) / doubt
 
     patterns = _busiest_apart(
         items.given, recalibration.evidence.ratings.busiest(BUSIEST)
@@ -91,41 +93,49 @@ def _followed(recalibration: Recalibration) -> Items:
     return replace(some, seen=seen, given=given)
 
 
-def _recalibrated(
-    recalibration: Recalibration, items: Items, means: Iterable[Point]
+def _without_each(
+    recalibration: Recalibration, items: Items, halves: Sequence[Point]
 ) -> np.ndarray:
-    """Return the probabilities that some means lead to, by (mean, item, class)."""
-    whole = recalibration.evidence
-    fits = [whole.given(Posterior(mean, None, {})) for mean in means]
-    result = np.zeros((len(fits), *items.terms.features.shape[:2]))
-    if cases := [c for c in recalibration.cases if c.raters != "independent"]:
-        every = np.array([_scores(recalibration, items, cases, fit) for fit in fits])
-        is_gold, terms = items.given.gold != UNKNOWN, recalibration.terms(items)[1]
-        for case, scores in zip(cases, every.transpose(3, 1, 2, 0), strict=True):
-            if is_gold.any():
-                scores += terms.scores(recalibration.correction(case, scores[is_gold]))
-            result += case.weight * softmax(scores.transpose(2, 0, 1))
-    if weight := recalibration.chance(raters="independent"):
-        before = recalibration.independence
-        for chances, fit in zip(result, fits, strict=True):
+    """Return the probabilities with each half left out, by (half, item, class)."""
+    whole, before = recalibration.evidence, recalibration.independence
+    cases = [c for c in recalibration.cases if c.raters != "independent"]
+    weight = recalibration.chance(raters="independent")
+    shape = len(halves), *items.terms.features.shape[:2]
+    result, every = np.zeros(shape), np.empty((len(cases), *shape))
+    for half, mean in enumerate(_all_but_each(halves)):
+        fit = whole.given(Posterior(mean, None, {}))
+        if cases:
+            every[:, half] = np.moveaxis(
+                _scores(recalibration, items, cases, fit), 2, 0
+            )
+        if weight:
             # Near chance, the raters' skill decides how far independence is believed.
             after = min(before * above_chance(fit) / above_chance(whole), MOST_TRUST)
-            own = whole.model.score(select(fit.posterior.mean, None), items.seen)
-            chances += weight * np.exp(logit(after) - logit(before)) * own.estimates
-    return np.array([items.given.with_gold(normalised(p + 1e-12)) for p in result])
+            own = whole.model.score(select(mean, None), items.seen).estimates
+            result[half] = weight * np.exp(logit(after) - logit(before)) * own
+    is_gold = items.given.gold != UNKNOWN
+    for case, scores in zip(cases, every, strict=True):
+        if is_gold.any():
+            versions = np.moveaxis(scores, 0, 2)
+            steps = recalibration.correction(case, versions[is_gold])
+            versions += recalibration.terms(items)[1].scores(steps)
+        result += case.weight * softmax(scores)
+    for chances in result:
+        chances[:] = items.given.with_gold(normalised(chances + 1e-12))
+    return result
 
 
 def _scores(
     recalibration: Recalibration, items: Items, cases: list[Case], evidence: Evidence
 ) -> np.ndarray:
-    """Score by (item, class, case), had the rating model given other evidence."""
+    """Score by (case, item, class), had the rating model given other evidence."""
     whole, prior = recalibration.evidence, recalibration.prior
     items = evidence.rescored(items)
     change = expected_prevalence(evidence, prior) / expected_prevalence(whole, prior)
     wanted = normalised(recalibration.centre.prevalence * change)
     log_prevalence, terms = Centre.of(evidence, items, prior, wanted).terms(items)
     means = np.transpose([c.coefficients.mean[: terms.layout.size] for c in cases])
-    return prior_scores(log_prevalence, terms)[..., None] + terms.scores(means)
+    return prior_scores(log_prevalence, terms) + np.moveaxis(terms.scores(means), 2, 0)
 
 
 def _busiest_apart(patterns: Patterns, busiest: np.ndarray) -> Patterns:

@@ -30,8 +30,11 @@ def simple_prevalence(ratings: Ratings, agreement: RaterAgreement) -> np.ndarray
         name: getattr(ratings, name)[kept] for name in ("item", "rater", "rating")
     }
     model = Mace(habit_prior=float(habit)).bind(replace(ratings, **useful))
-    vote = normalised((model.patterns.votes(weights)[:, :classes] + 0.1) ** 3)
-    steps = model.em_steps(model.em_start(vote, use_prior=True), use_prior=True)
+    start = model.em_start(
+        normalised((model.patterns.votes(weights)[:, :classes] + 0.1) ** 3),
+        use_prior=True,
+    )
+    steps = model.em_steps(start, use_prior=True)
     optimum = em.optimise(steps, max_iter=EM_STEPS, enough=1e-6 * ratings.n_ratings)
     shares = ratings.group_shares()[:, None]
     prevalence = optimum.point["prevalence"]
@@ -57,7 +60,8 @@ def matching_offsets(
         if abs(gaps := np.log(prevalence / mean)).max() < 1e-6:
             break
         # Newton's step for the log of the mean, kept short: the mean can be flat.
-        squares = (odds.T * (shares / totals**2)) @ odds
+        scaled = np.multiply(odds, (shares**0.5 / totals)[:, None], dtype=np.float32)
+        squares = scaled.T @ scaled
         slopes = np.diag(1.001 * mean) - np.outer(factors, factors) * squares
         step = np.linalg.solve(slopes, mean * (gaps - mean @ gaps))
         offsets += step / max(abs(step).max(), 1)

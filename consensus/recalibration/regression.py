@@ -239,7 +239,8 @@ def _sparse(shape: tuple[int, int], *blocks: tuple) -> sparse.csr_array:
     rows, columns, values = (
         np.concatenate([part[n][part[3]] for part in parts]) for n in range(3)
     )
-    return sparse.csr_array((values, (rows, columns)), shape, np.float32)
+    places = rows.astype(np.int32), columns.astype(np.int32)
+    return sparse.csr_array((values, places), shape, np.float32)
 
 
 def _dense(matrix: Any, most: float = np.inf) -> Any:

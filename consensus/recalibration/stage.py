@@ -16,20 +16,18 @@ class SecondStage:
     """
 
     def __init__(self, ratings: Ratings, model: LatentClass) -> None:
-        self.ratings, self.model = ratings, model
+        self._unfitted = Evidence(ratings, model, Posterior({}, None, {}))
         self._last: tuple[Recalibration, Dependence] | None = None
 
     def after(self, posterior: Posterior) -> tuple[Recalibration, Dependence]:
         """Return the recalibration of one fit, and what that shows of dependence."""
-        if not self._last:
-            evidence = Evidence(self.ratings, self.model, posterior)
-        elif (earlier := self._last[0].evidence).posterior is not posterior:
-            evidence = earlier.given(posterior)
-        else:
-            return self._last
-        dependence = Dependence.of(evidence)
-        recalibration = Recalibration(
-            evidence, prior.shipped(), dependence.independence
-        )
-        self._last = recalibration, dependence
+        if not self._last or self._last[0].evidence.posterior is not posterior:
+            evidence = self._unfitted.given(posterior)
+            dependence = Dependence.of(evidence)
+            given = prior.shipped(), dependence.independence
+            self._last = Recalibration(evidence, *given), dependence
         return self._last
+
+    def forget(self) -> None:
+        """Free the last recalibration, and its fit."""
+        self._last = None

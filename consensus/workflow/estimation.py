@@ -3,6 +3,7 @@
 import logging
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ from consensus.errors import FitWarning
 from consensus.findings import Finding, Severity
 from consensus.models.base.latent_class import LatentClass
 from consensus.models.base.model import BoundModel
-from consensus.models.base.variables import select
+from consensus.models.base.variables import select, stacked
 from consensus.numerics.kernels import generator
 from consensus.recalibration import monte_carlo
 from consensus.recalibration.stage import SecondStage
@@ -95,23 +96,27 @@ def _sample(
     draws = settings.draws or length.draws
     enough = settings.draws or min(length.enough, MOST_DRAWS // settings.chains)
     kind.check_length(model, draws)
-    first = [
+    starts = (
         kind.first_start(model, settings.init, rng)
         if guess is None
         else model.start_from(guess, rng)
         for _ in range(settings.chains)
-    ]
-    sampler = kind(model, first, warmup=warmup, cores=cores, rng=rng)
+    )
+    begin = partial(kind, model, warmup=warmup, cores=cores, rng=rng)
+    sampler = begin(list(starts))
+    first = stacked([chain.end for chain in sampler.chains], model.precision)
     moves: list[Finding] = []
     while True:
+        posterior = None  # A large one must be freed before the next is made.
+        if stage:
+            stage.forget()
         sampler.run(draws)
         posterior = Posterior.of_chains(sampler.chains, first)
         reported, families = _survey(sampler, posterior, stage, rng)
         may_move = settings.relabel and len(moves) < MOST_MOVES
         if may_move and (which := labeling.name_relabelings(model.ratings, families)):
             moves.append(_relabeled(f"At first {which}.", "They were moved to"))
-            starts = _moved_starts(sampler, families, rng)
-            sampler = kind(model, starts, warmup=warmup, cores=cores, rng=rng)
+            sampler = begin(_moved_starts(sampler, families, rng))
             continue
         checks = check(sampler, families, reported)
         if not (draws := _draws_needed(checks, draws, enough, length.telling)):

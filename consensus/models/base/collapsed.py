@@ -1,35 +1,40 @@
 """Drawing classes with a population's confusion rows integrated out.
 
-A light rater's drawn rows echo the classes that their few items were last given, and so
-hold them there. With the rows integrated out, an item sees only the rater's other items
-(Liu, 1994). That halves the sweeps that a crowd of light raters needs.
+A drawn row echoes the classes that the rater's items were last given, and so holds them
+there, wherever an entry has few ratings: those of light raters, and of rare or many
+classes. With the rows integrated out, an item sees only the rater's other items (Liu,
+1994).
 """
 
 import numpy as np
 from numpy.random import Generator
 
-from consensus.models.base.likelihood import fill_table
 from consensus.models.base.sweep import State
-from consensus.numerics.kernels import GOLDEN, add, choose, new_counter, pasted, uniform
-from consensus.numerics.population import Population, fill_weights
+from consensus.numerics.kernels import GOLDEN, choose, new_counter, pasted, uniform
+from consensus.numerics.population import Population, prior_weight
 from consensus.ratings import UNKNOWN
 from consensus.ratings.patterns import Patterns
 
-LIGHT = 2  # ratings for the average confusion entry, beyond which this does not pay
+ECHO = 1  # in log odds: how far an item must hold itself in place for this to pay
 
 
 def worth_collapsing(patterns: Patterns) -> np.ndarray:
-    """Return the patterns to draw so: single ones, in doubt, with no rater twice."""
+    """Return the patterns to draw so: single, in doubt, echoed, with no rater twice."""
     _, raters, classes, categories = patterns.shape
-    if patterns.copies @ patterns.sizes > LIGHT * raters * classes * categories:
-        return np.empty(0, np.int64)
-    chosen = (patterns.copies == 1) & (patterns.gold == UNKNOWN)
-    second, first = np.sort(patterns.votes())[:, -2:].T
-    chosen &= first - second <= 2 * np.sqrt(patterns.sizes)
-    pattern = np.arange(len(chosen)).repeat(patterns.sizes)
-    pairs = np.sort(pattern * raters + patterns.cell // categories)
-    chosen[pairs[1:][np.diff(pairs) == 0] // raters] = False
-    return np.flatnonzero(chosen)
+    sizes, votes = patterns.sizes, patterns.votes()
+    pattern = np.arange(len(sizes)).repeat(sizes)
+    entry = patterns.cell * np.int64(categories) + votes.argmax(1)[pattern]
+    own_share = 1 / np.bincount(entry, patterns.copies[pattern])[entry]
+    chosen = np.bincount(pattern, own_share, len(sizes)) >= ECHO
+    chosen &= (patterns.copies == 1) & (patterns.gold == UNKNOWN)
+
+    places = np.flatnonzero(chosen)
+    second, first = np.sort(votes[places])[:, -2:].T
+    # A vote says more where there are more classes to choose from.
+    places = places[first - second <= 2 * np.sqrt(sizes[places] / np.log2(classes))]
+    some = patterns.take(places)
+    pairs = np.sort(places.repeat(some.sizes) * raters + some.cell // categories)
+    return np.setdiff1d(places, pairs[1:][np.diff(pairs) == 0] // raters)
 
 
 @pasted
@@ -41,16 +46,15 @@ def reassign_collapsed(state: State, population: Population, rng: Generator) -> 
     (items, members, counts), prevalence = state.assignment, state.prevalence
     raters, classes, categories = counts.shape
 
-    # A rating's chance is its weight over its row's total. The sweep will fill in the
-    # confusion and the table afresh, so until then they are ours.
+    # A rating's chance is its weight over its row's total. The table is ours until the
+    # end of the sweep fills it in afresh.
     weights, totals = state.table, np.zeros((raters, classes))
-    fill_weights(state.confusion, population)
-    add(counts, state.confusion)
-    fill_table(weights, state.confusion)
     for j in range(raters):
-        for k in range(classes):
-            for rating in range(categories):
-                totals[j, k] += state.confusion[j, k, rating]
+        for rating in range(categories):
+            for k in range(classes):
+                weight = counts[j, k, rating] + prior_weight(population, j, k, rating)
+                weights[j * categories + rating, k] = weight
+                totals[j, k] += weight
 
     def move(p: int, k: int, change: int) -> None:
         items[p, k] += change

@@ -24,9 +24,9 @@ from consensus.models.base.likelihood import (
 )
 from consensus.models.base.priors import DirichletModel, dirichlet_density
 from consensus.models.base.stan_layout import StanLayout
-from consensus.models.base.sweep import State
+from consensus.models.base.sweep import State, classify
 from consensus.models.base.variables import Draws, Point
-from consensus.numerics.categorical import normalised, shares
+from consensus.numerics.categorical import shares
 from consensus.numerics.dirichlet import draw_simplexes
 from consensus.ratings import Ratings
 
@@ -228,22 +228,26 @@ class _Sweeper:
 
     def __call__(self, output: Output, prevalence: np.ndarray | None = None) -> None:
         """Make sweeps. A `prevalence` takes the place of the last one drawn."""
+        is_stale = self._state is None or prevalence is not None
         state = self._state = self._state or self._fresh_state()
         if prevalence is not None:
-            factors = (prevalence / state.prevalence)[state.patterns.group]
-            state.probabilities[:] = normalised(state.probabilities * factors)
             state.prevalence[:] = prevalence
+        if is_stale:
+            classify(state, output.estimates[:0], self.rng)
         self.model.sweeps(state, self.own, output, self.rng)
 
     def rest(self) -> None:
         self._state = None
 
     def _fresh_state(self) -> State:
-        patterns, table = self.model.patterns, new_table(self.model.patterns.shape)
-        both = self.point["prevalence"], self.point["confusion"]
+        patterns, point = self.model.patterns, self.point
         return State(
-            *(patterns, self.model.prevalence_prior, self.vector, *both),
-            *(Assignment.empty(patterns), table),
-            *class_probabilities(patterns, *both, table),
+            patterns,
+            self.model.prevalence_prior,
+            self.vector,
+            point["prevalence"],
+            point["confusion"],
+            Assignment.empty(patterns),
+            new_table(patterns.shape),
             self.collapsed,
         )

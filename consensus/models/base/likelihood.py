@@ -9,7 +9,9 @@ import numpy as np
 
 from consensus.numerics.kernels import add, compiled, pasted
 from consensus.numerics.lanes import LANES, load, plus, store, times
-from consensus.ratings.patterns import Patterns
+from consensus.ratings.patterns import Patterns, part
+
+BLOCK = 4096  # probabilities, which a kernel uses up while they are in the cache
 
 
 def class_probabilities(
@@ -29,7 +31,7 @@ def class_probabilities(
     probabilities = np.empty((len(patterns.copies), patterns.shape[2]))
     log_likelihood = np.empty(len(patterns.copies))
     prevalence = np.ascontiguousarray(prevalence, float).reshape(patterns.shape[0], -1)
-    weigh(patterns, prevalence, table, probabilities, log_likelihood)
+    weigh(patterns, padded(prevalence), table, probabilities, log_likelihood)
     return probabilities, log_likelihood
 
 
@@ -62,6 +64,17 @@ def fill_table(table: np.ndarray, confusion: np.ndarray) -> None:
 
 
 @compiled
+def padded(prevalence: np.ndarray) -> np.ndarray:
+    """Return the prevalence with its columns padded as a table's are."""
+    groups, classes = prevalence.shape
+    result = np.zeros((groups, -(-classes // LANES) * LANES))
+    for g in range(groups):
+        for k in range(classes):
+            result[g, k] = prevalence[g, k]
+    return result
+
+
+@compiled
 def weigh(
     patterns: Patterns,
     prevalence: np.ndarray,
@@ -69,19 +82,19 @@ def weigh(
     probabilities: np.ndarray,
     log_likelihood: np.ndarray,
 ) -> None:
-    """Write each pattern's class probabilities and log likelihood into the last two."""
+    """Write each pattern's class probabilities and log likelihood into the last two.
+
+    The prevalence must be `padded`.
+    """
     start, cell = patterns.start, patterns.cell
     gold, group = patterns.gold, patterns.group
-    (groups, classes), width = prevalence.shape, table.shape[1]
-    padded, joint = np.zeros((groups, width)), np.empty(width)
-    for g in range(groups):
-        for k in range(classes):
-            padded[g, k] = prevalence[g, k]
+    classes, width = probabilities.shape[1], table.shape[1]
+    joint = np.empty(width)
 
     for p in range(len(gold)):
         total = 0.0
         for k in range(0, width, LANES):
-            product = load(padded, group[p] * width + k)
+            product = load(prevalence, group[p] * width + k)
             for n in range(start[p], start[p + 1]):
                 product = times(product, load(table, cell[n] * width + k))
             store(joint, k, product)
@@ -100,7 +113,7 @@ def weigh(
             log_likelihood[p] = np.log(log_likelihood[p])
         else:
             log_likelihood[p] = _weigh_in_logs(
-                patterns, p, padded, table, probabilities
+                patterns, p, prevalence, table, probabilities
             )
 
 
@@ -114,11 +127,16 @@ def weigh_draws(
     log_likelihood: np.ndarray,
 ) -> None:
     """Add each draw's class probabilities to `sums`, and write its log likelihoods."""
-    probabilities = np.empty(sums.shape)
+    size, classes = sums.shape
+    block = np.empty((BLOCK // classes, classes))
     for draw in range(len(prevalence)):
         fill_table(table, confusion[draw])
-        weigh(patterns, prevalence[draw], table, probabilities, log_likelihood[draw])
-        add(probabilities, sums)
+        prior = padded(prevalence[draw])
+        for first in range(0, size, len(block)):
+            last = first + len(block)
+            logs = log_likelihood[draw, first:last]
+            weigh(part(patterns, first, last), prior, table, block, logs)
+            add(block, sums[first:last])
 
 
 @pasted

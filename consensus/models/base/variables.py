@@ -1,7 +1,7 @@
 """Values of a model's variables: by name, and as the flat vectors of a chain."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,6 +48,12 @@ def count(draws: Draws) -> int:
 def select(draws: Draws, chosen: int | slice | np.ndarray | None) -> Draws:
     """Index every variable's first axis. None makes a point into one draw."""
     return {name: values[chosen] for name, values in draws.items()}
+
+
+def stacked(points: Sequence[Point | None], dtype: type = float) -> Draws:
+    """Return some points as draws; none, if they are missing."""
+    whole = [point or {} for point in points]
+    return {name: np.array([p[name] for p in whole], dtype) for name in whole[0]}
 
 
 def runs(rows: int, width: int) -> Iterator[slice]:
