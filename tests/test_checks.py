@@ -50,6 +50,21 @@ def test_stays_quiet_on_data_from_the_model():
     assert alarms <= 1
 
 
+def test_a_sample_of_pattern_counts_is_of_items_not_of_patterns():
+    made = consensus.simulate(
+        20_000, 16, 2, accuracy=0.85, prevalence=[0.9, 0.1], seed=1
+    )
+    table = pd.DataFrame(made.ratings.rating.reshape(-1, 16)).add_prefix("r")
+    counted = consensus.read(table.value_counts().reset_index(), layout="counts")
+    unanimous = (table.nunique(axis=1) == 1).mean()
+    some = counted.sample(16_000)
+    assert some.n_items == 1000
+    assert np.average(some.votes().max(1) == 16, weights=some.counts) == pytest.approx(
+        unanimous, abs=4 * np.sqrt(unanimous / 1000)
+    )
+    assert consensus.fit(counted, "dawid-skene", method="map", seed=1).checks.ok
+
+
 def test_loo_matches_refitting_without_each_item():
     ratings = consensus.simulate(25, 3, 2, accuracy=0.8, gold=3, seed=1).ratings
     options = QUICK | {"draws": 2000}

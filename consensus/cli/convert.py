@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _expanded(ratings: "Ratings") -> Iterator["pd.DataFrame"]:
     """Yield the long table in parts, each pattern repeated as items numbered from 1."""
-    if (ratings.counts == 1).all():
+    if not ratings.is_counted:
         yield ratings.to_frame()
         return
     last_item = ratings.counts.cumsum()

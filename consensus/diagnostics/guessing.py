@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import gammaln
 
 from consensus.numerics.categorical import normalised
-from consensus.numerics.kernels import compiled, generator
+from consensus.numerics.kernels import compiled
 from consensus.ratings import Ratings
 from consensus.ratings.patterns import Patterns
 
@@ -21,7 +21,7 @@ HABIT, TYPICAL = 0.5, 25.0  # prior weights: of each answer, and of the typical 
 # The log Bayes factor that marks a guesser. After a trial of so many ratings, on items
 # of which the others explain so much, it is enough that guessing is the likelier.
 DECISIVE, TRIAL, TELLING = 6.0, 100, 0.1
-MOST_COUNTED = 20_000  # items of a table of pattern counts
+MOST_COUNTED = 200_000  # ratings of a table of pattern counts
 
 
 class Suspects(NamedTuple):
@@ -94,10 +94,7 @@ def _as_guesses(answers: np.ndarray) -> np.ndarray:
 def _against_the_others(
     ratings: Ratings, prevalence: np.ndarray, confusion: np.ndarray
 ) -> _Sums:
-    if (ratings.counts != 1).any():
-        size = min(ratings.n_items, MOST_COUNTED)
-        chosen = generator(0).choice(ratings.n_items, size, replace=False)
-        ratings = ratings.take(ratings.counts.cumsum().searchsorted(chosen, "right"))
+    ratings = ratings.expanded(MOST_COUNTED)
     place = ratings.item.astype(np.int64) * len(ratings.raters) + ratings.rater
     ratings = ratings.only(~pd.Index(place).duplicated())  # or they would vouch
     patterns, classes = Patterns.of(ratings), len(ratings.classes)

@@ -154,9 +154,7 @@ class PredictiveChecks:
 def _vote_patterns(
     model: LatentClass, posterior: Posterior, rng: Generator
 ) -> tuple[pd.DataFrame, float]:
-    some = model.ratings.sample(MOST_RATINGS)  # which keeps a counted pattern whole
-    share = min(max(MOST_RATINGS / some.n_ratings, 20 / some.n_items), 1)
-    design = replace(some, counts=rng.binomial(some.counts, share)).expanded()
+    design = model.ratings.sample(MOST_RATINGS).expanded(MOST_RATINGS)
     items, categories = len(design.items), len(design.categories)
     sizes = design.per_item()
     row = design.item.astype(int) * categories

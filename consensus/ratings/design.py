@@ -104,6 +104,11 @@ class Design:
         return list(self.raters[:2]) == [ANONYMOUS]
 
     @property
+    def is_counted(self) -> bool:
+        """Whether these are pattern counts, in which one row stands for many items."""
+        return bool((self.counts != 1).any())
+
+    @property
     def n_items(self) -> int:
         """The number of items, with each pattern counted as often as it occurs."""
         return int(self.counts.sum())
@@ -154,8 +159,9 @@ class Design:
         """Return random items, always the same, if there are over `most` ratings."""
         if len(self.item) <= most:
             return self
-        share = max(most / len(self.item), FEWEST_SAMPLED / len(self.items))
-        chosen = np.random.default_rng(0).random(len(self.items)) < share
+        if self.is_counted:  # or a common pattern would be all in, or all out
+            return self.expanded(most)
+        chosen = np.random.default_rng(0).random(len(self.items)) < self._share(most)
         part = self.only(chosen[self.item])
         return replace(
             part,
@@ -178,11 +184,19 @@ class Design:
             columns[name] = np.concatenate([own, more], dtype=own.dtype)
         return replace(self, **columns)
 
-    def expanded(self) -> Self:
-        """Return the ratings with each counted pattern as so many items."""
-        if (self.counts == 1).all():
+    def expanded(self, most: int | None = None) -> Self:
+        """Return the ratings with each counted pattern as so many items.
+
+        With `most`, those come in a random order, always the same, and stop at about
+        that many ratings.
+        """
+        if not self.is_counted:
             return self
-        return self.take(np.arange(len(self.items)).repeat(self.counts))
+        if most is None:
+            return self.take(np.arange(len(self.items)).repeat(self.counts))
+        size = round(self._share(most) * self.n_items)
+        chosen = np.random.default_rng(0).choice(self.n_items, size, replace=False)
+        return self.take(self.counts.cumsum().searchsorted(chosen, "right"))
 
     def to_frame(self) -> pd.DataFrame:
         """Return the long table of item, rater and rating, in the order read.
@@ -196,9 +210,13 @@ class Design:
                 "rating": self._answers(),
             }
         )
-        if (self.counts != 1).any():
+        if self.is_counted:
             frame["count"] = self.counts[self.item]
         return frame
+
+    def _share(self, most: int) -> float:
+        """Return the share of the items to sample, for `most` ratings."""
+        return min(max(most / self.n_ratings, FEWEST_SAMPLED / self.n_items), 1)
 
     def _of_items(self, chosen: np.ndarray) -> dict[str, Any]:
         """Return the fields that say what is known of some items."""

@@ -54,7 +54,7 @@ def left_behind(old: Ratings, new: Ratings) -> pd.Index:
 
 
 def _joined(old: Ratings, new: Ratings, repeats: str | None) -> Ratings:
-    if (old.counts != 1).any() or (new.counts != 1).any():
+    if old.is_counted or new.is_counted:
         raise InputError(
             "Pattern counts name no items, so old and new cannot be told apart. "
             "Add the counts up, and fit that table."

@@ -65,7 +65,7 @@ class Labelling:
             columns["gold"] = ratings.is_gold
         if len(ratings.groups):
             columns["group"] = ratings.groups.take(ratings.group)
-        if (ratings.counts != 1).any():
+        if ratings.is_counted:
             columns["count"] = ratings.counts
         if ratings.text is not None:
             columns["text"] = ratings.text

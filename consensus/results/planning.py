@@ -62,7 +62,7 @@ def plan(
 def to_settle(fit: Result, n: int) -> pd.DataFrame:
     """Return `Fit.next_to_settle`."""
     ratings = fit.ratings
-    if (ratings.counts != 1).any():
+    if ratings.is_counted:
         raise InputError("Pattern counts name no items. Choose your own, at random.")
     # One order for every n, and not a stream that anything in the fit has used.
     order = generator(fit.settings.seed).spawn(1)[0].permutation(len(ratings.items))
