@@ -10,7 +10,7 @@ import pytest
 from awkward import CASES
 
 import consensus
-from consensus.diagnostics.tetrads import dependent_pairs
+from consensus.diagnostics import tetrads
 from consensus.preparation import copies, repeats
 from consensus.preparation.steps import CODES, Preparation
 
@@ -68,6 +68,7 @@ def test_a_saved_fit_treats_new_ratings_as_it_did_its_own(name, tmp_path):
     fit.save(tmp_path)
     loaded = consensus.load(tmp_path)
     assert loaded.findings == fit.findings
+    pd.testing.assert_frame_equal(loaded.checks.pairs, fit.checks.pairs)
     assert loaded.to_arviz().posterior["prevalence"].shape[2:] == (2,)
     assert consensus.plots.retrodiction(loaded, fit.ratings.items[0]).has_data()
     few = table[table["item"].isin(fit.ratings.items[:3])]  # some raters are absent
@@ -153,9 +154,18 @@ def test_a_set_of_copies_gives_its_majority_and_shows_any_dissent():
 def test_tetrads_recover_the_correlation_of_errors():
     table, truth = designs.relatives(np.random.default_rng(1), 20_000, alike=0.7)
     wrong = table["rating"].to_numpy().reshape(-1, 5) != truth[:, None]
-    [pair] = dependent_pairs(consensus.read(table))
+    [pair] = tetrads.dependent_pairs(consensus.read(table))
     assert {pair.lead, pair.other} == {0, 1}
     assert pair.correlation == pytest.approx(np.corrcoef(wrong.T)[0, 1], abs=0.02)
+
+
+@pytest.mark.parametrize("model", [None, "dawid-skene"])
+def test_a_summary_looks_for_dependent_pairs_once(model, monkeypatch):
+    tallies, tally = [], tetrads._tally
+    monkeypatch.setattr(tetrads, "_tally", lambda *a: tallies.append(a) or tally(*a))
+    summary = repr(consensus.fit(fitted("copy")[0], model, method="map"))
+    assert "a copy" in summary
+    assert len(tallies) == 1
 
 
 def test_of_four_judges_the_related_pair_is_named():

@@ -7,19 +7,17 @@ import pandas as pd
 from numpy.random import Generator
 from scipy.special import bdtrc
 
-from consensus.diagnostics import tetrads
 from consensus.diagnostics.families import likely_families, remedy
+from consensus.diagnostics.tetrads import Pair
 from consensus.engines.posterior import Posterior
 from consensus.findings import Finding, Severity, paragraph
 from consensus.models.base.latent_class import LatentClass
 from consensus.models.base.variables import Point, batches, select
 from consensus.numerics.kernels import compiled
-from consensus.ratings import Ratings
 from consensus.ratings.patterns import Patterns
 from consensus.wording import quoted
 
 ALARM = 0.005  # the chance that each of the two checks cries wolf, at most
-WRONG_PAIR = 0.1  # the chance of naming a pair by luck, once a check has failed
 PLAIN = 1 / 3  # a correlation of errors that needs no failed check to bear it out
 REPLICATES = 400
 MOST_RATINGS = 30_000  # of a random sample of items, for the vote patterns
@@ -65,21 +63,24 @@ class PredictiveChecks:
 
     @classmethod
     def of(
-        cls, model: LatentClass, posterior: Posterior, given: Ratings, rng: Generator
+        cls,
+        model: LatentClass,
+        posterior: Posterior,
+        suspects: list[Pair],
+        rng: Generator,
     ) -> "PredictiveChecks":
-        """Run both checks. Pairs are named from the ratings as they were `given`."""
+        """Run both checks. Any pair that is flagged is one of the `suspects`."""
         votes, votes_p_value = _vote_patterns(model, posterior, rng)
         pairs = pair_agreement(model, posterior.mean).sort_values("p_value")
         pairs_p_value = np.min(pairs["p_value"].to_numpy() * len(pairs), initial=1)
         # A fit bends toward a dependent pair, so its misfit shows among the innocent.
         # It can tell that there is one; tetrads tell which.
-        if min(votes_p_value, pairs_p_value) < ALARM:
-            guilty = tetrads.dependent_pairs(given, WRONG_PAIR, model.families)
-        else:
-            suspects = tetrads.dependent_pairs(given, families=model.families)
-            guilty = [pair for pair in suspects if pair.correlation > PLAIN]
-        names = [tuple(given.raters[sorted(pair[:2])].tolist()) for pair in guilty]
-        rows = pd.DataFrame(guilty, columns=tetrads.Pair._fields)[pairs.columns]
+        guilty = suspects
+        if min(votes_p_value, pairs_p_value) >= ALARM:
+            guilty = [p for p in suspects if p.is_sure and p.correlation > PLAIN]
+        raters = model.ratings.raters
+        names = [tuple(raters[sorted(pair[:2])].tolist()) for pair in guilty]
+        rows = pd.DataFrame(guilty, columns=Pair._fields)[pairs.columns]
         rows.index = pd.MultiIndex.from_tuples(names, names=pairs.index.names)
         pairs = pairs[~pairs.index.isin(names)].assign(flagged=False)
         if guilty:

@@ -19,16 +19,17 @@ BUSIEST = 60  # raters who are paired
 MOST_RATINGS = 200_000  # of theirs, beyond which only some items are used
 FEWEST_ITEMS = 10  # that a pair must share
 LEAST_OVERLAP = 0.3  # the share of their items that a named pair must share
-FALSE_ALARM = 0.005  # the chance of naming any pair, if none is dependent
-SLIGHT = (
-    0.15  # a correlation that like habits of confusion can give, among many classes
-)
+# The chance, if none is dependent, of being sure of any pair; and of finding any.
+FALSE_ALARM, WRONG_PAIR = 0.005, 0.1
+# A correlation that like habits of confusion can give, among many classes.
+SLIGHT = 0.15
 
 
 class Pair(NamedTuple):
     """Two raters, the more accurate first, and the correlation of their errors.
 
-    On their shared `items`, the agreement `observed` is above that `expected`.
+    On their shared `items`, the agreement `observed` is above that `expected`. Unless
+    it `is_sure`, a pair needs other evidence that some raters are dependent.
     """
 
     lead: int
@@ -38,12 +39,11 @@ class Pair(NamedTuple):
     observed: float
     expected: float
     p_value: float
+    is_sure: bool
 
 
-def dependent_pairs(
-    ratings: Ratings, false_alarm: float = FALSE_ALARM, families: Iterable = ()
-) -> list[Pair]:
-    """Return the pairs that are surely dependent, the most correlated first.
+def dependent_pairs(ratings: Ratings, families: Iterable = ()) -> list[Pair]:
+    """Return the sure pairs and then the likely, each with the most correlated first.
 
     A dependent pair makes every other look a little so. Each pair found is therefore
     left out before the next is sought. Four raters cannot tell a pair from the opposite
@@ -56,7 +56,8 @@ def dependent_pairs(
     pairs = _Pairs.of(ratings, raters)
     correlation = pairs.correlation
     precision = pairs.precision(correlation)
-    limit = -ndtri(false_alarm / max((precision > 0).sum() / 2, 1))
+    tests = max((precision > 0).sum() / 2, 1)
+    sure, likely = -ndtri(FALSE_ALARM / tests), -ndtri(WRONG_PAIR / tests)
     # On a few items of their own, a pair may agree more only because those are easy.
     comparable = pairs.overlap >= LEAST_OVERLAP
     weight = precision.copy()
@@ -64,6 +65,7 @@ def dependent_pairs(
         is_member = np.isin(raters, family)
         weight[np.ix_(is_member, is_member)] = 0
     found: list[Pair] = []
+    is_sure = True
     while True:
         expected, variance, loading = _from_the_others(correlation, weight)
         with np.errstate(all="ignore"):
@@ -71,10 +73,12 @@ def dependent_pairs(
                 variance + 1 / pairs.precision(expected)
             )
             excess = (correlation - expected) / (1 - expected)
-        excess = np.where((score > limit) & (weight > 0) & comparable, excess, 0)
-        a, b = np.unravel_index(excess.argmax(), excess.shape)
-        if excess[a, b] < SLIGHT:
+        matters = (excess >= SLIGHT) & (weight > 0) & comparable
+        is_sure = is_sure and bool((score[matters] > sure).any())
+        matters &= score > (sure if is_sure else likely)
+        if not matters.any():
             return found
+        a, b = np.unravel_index(np.where(matters, excess, 0).argmax(), excess.shape)
         weight[a, b] = weight[b, a] = 0
         a, b = (a, b) if loading[a, b] >= loading[b, a] else (b, a)
         found.append(
@@ -86,6 +90,7 @@ def dependent_pairs(
                 observed=pairs.agreement(correlation)[a, b],
                 expected=pairs.agreement(expected)[a, b],
                 p_value=ndtr(-score[a, b]),
+                is_sure=is_sure,
             )
         )
 
@@ -141,12 +146,10 @@ def _tally(ratings: Ratings, raters: np.ndarray) -> tuple[np.ndarray, np.ndarray
     rated = ratings.per_item() > 0
     table = np.full((rated.sum(), size), -1, np.int16)
     row = (rated.cumsum() - 1)[ratings.item]
-    table[row[::-1], seat[ratings.rater[::-1]]] = ratings.rating[
-        ::-1
-    ]  # the first stays
-    answers, alike = _count_pairs(
-        table, ratings.counts[rated].astype(float), categories
-    )
+    # Backward, so that the first of a rater's repeats stays.
+    table[row[::-1], seat[ratings.rater[::-1]]] = ratings.rating[::-1]
+    counts = ratings.counts[rated].astype(float)
+    answers, alike = _count_pairs(table, counts, categories)
     return answers.transpose(0, 2, 1), alike
 
 

@@ -1,26 +1,27 @@
 """Raters who are copies, exact or near, and so count as one."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from consensus.diagnostics.tetrads import dependent_pairs
+from consensus.diagnostics.tetrads import Pair
 from consensus.preparation import repeats
 from consensus.ratings import Ratings
 
 
-def find(ratings: Ratings) -> list[list[int]]:
+def find(dependent: list[Pair]) -> list[list[int]]:
     """Return sets of raters whose errors are too alike to count twice, best first."""
     pairs = [
         (pair.lead, pair.other)
-        for pair in dependent_pairs(ratings)
-        if repeats.worth_keeping(pair.correlation) == 1
+        for pair in dependent
+        if pair.is_sure and repeats.worth_keeping(pair.correlation) == 1
     ]
     families: dict[int, set[int]] = {}
-    links, defeats = set(map(frozenset, pairs)), np.zeros(len(ratings.raters))
+    links, defeats = set(map(frozenset, pairs)), Counter[int]()
     for lead, other in pairs:
-        defeats[[lead, other]] += -1, 1
+        defeats.update({lead: -1, other: 1})
         ours, theirs = (families.get(rater, {rater}) for rater in (lead, other))
         # Average linkage, or a chain of pairs could swallow a whole crowd.
         linked = sum({a, b} in links for a in ours for b in theirs)
@@ -54,9 +55,7 @@ def merged(ratings: Ratings, families: list[list[int]]) -> Ratings:
     best = np.full(len(rows), claim.min(initial=0))
     np.maximum.at(best, place, claim)
     kept[rows] = claim == best[place]
-    seat, shared = (
-        ratings.rater.copy(),
-        np.where(alike < others, second[who], first[who]),
-    )
+    shared = np.where(alike < others, second[who], first[who])
+    seat = ratings.rater.copy()
     seat[rows] = np.where(others > 0, shared, who)
     return replace(ratings, rater=seat).only(kept)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from consensus.diagnostics.tetrads import Pair, dependent_pairs
 from consensus.findings import Finding, Severity
 from consensus.preparation import copies, pilot, repeats, silence
 from consensus.preparation.batches import Batches
@@ -43,6 +44,8 @@ class Preparation:
         How items are sorted into sets that each have their own prevalence.
     dropped : int
         How many of the ratings that it was found from were beyond the `limits`.
+    pairs : list of Pair
+        Raters who err together, of whom the `copies` are the most alike.
     """
 
     limits: list[int] = field(default_factory=list)
@@ -51,6 +54,7 @@ class Preparation:
     idlers: list[int] = field(default_factory=list)
     batches: Batches | None = None
     dropped: int = 0
+    pairs: list[Pair] = field(default_factory=list)
 
     @classmethod
     def of(cls, ratings: Ratings) -> "Preparation":
@@ -63,7 +67,8 @@ class Preparation:
         limits = repeats.limits(given)
         ratings = repeats.thinned(given, limits)
         dropped = given.n_ratings - ratings.n_ratings if limits else 0
-        families = copies.find(ratings)
+        pairs = dependent_pairs(ratings)
+        families = copies.find(pairs)
         ratings = copies.merged(ratings, families)
         rules, idlers = silence.single_minded(ratings), []
         if rules and not silence.are_rules(ratings, rules):
@@ -78,7 +83,7 @@ class Preparation:
                 idlers += more
                 ratings, sample = _without(ratings, more), _without(sample, more)
                 batches, _ = _batches_and_pilot(ratings, sample)
-        found = cls(limits, families, rules, sorted(idlers), batches, dropped)
+        found = cls(limits, families, rules, sorted(idlers), batches, dropped, pairs)
         return found, batches.grouped(ratings) if batches else ratings
 
     def apply(self, ratings: Ratings) -> Ratings:
@@ -103,10 +108,11 @@ class Preparation:
         """Undo `to_dict`."""
         lists = record.get("batches")
         batches = lists and Batches(**{n: np.array(a) for n, a in lists.items()})
-        return replace(cls(**record), batches=batches)
+        pairs = [Pair(*pair) for pair in record["pairs"]]
+        return replace(cls(**record), batches=batches, pairs=pairs)
 
     def __bool__(self) -> bool:
-        return any(vars(self).values())
+        return any([self.limits, self.copies, self.rules, self.idlers, self.batches])
 
     def _descriptions(self, ratings: Ratings) -> Iterator[tuple[str, str, str, dict]]:
         def named(raters: list[int]) -> list:

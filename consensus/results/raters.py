@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from consensus.diagnostics import guessing, tetrads
+from consensus.diagnostics import guessing
 from consensus.findings import Finding, Severity
 from consensus.numerics.categorical import normalised
-from consensus.preparation import silence
+from consensus.preparation.steps import Preparation
 from consensus.ratings import Ratings
 from consensus.wording import counted, listed, quoted
 
@@ -39,7 +39,11 @@ def on_gold(ratings: Ratings) -> dict[str, np.ndarray]:
 
 
 def flags(
-    ratings: Ratings, seen: Ratings, probabilities: np.ndarray, confusion: np.ndarray
+    ratings: Ratings,
+    seen: Ratings,
+    needs: Preparation,
+    probabilities: np.ndarray,
+    confusion: np.ndarray,
 ) -> pd.DataFrame:
     """Return each rater's ``flag`` and, for a copy, the position of the ``original``.
 
@@ -59,12 +63,10 @@ def flags(
         )
         flag[found.guessing] = reasons[found.guessing]
         flag[found.inverted] = INVERTED
-        if (single := silence.single_minded(ratings)) and silence.are_rules(
-            ratings, single
-        ):
-            flag[single] = ""  # it is whether a rule answers that tells
-    for pair in tetrads.dependent_pairs(ratings):
-        if pair.correlation > COPYING and not flag[pair.lead] + flag[pair.other]:
+        flag[needs.rules] = ""  # it is whether a rule answers that tells
+    for pair in needs.pairs:
+        is_copy = pair.is_sure and pair.correlation > COPYING
+        if is_copy and not flag[pair.lead] + flag[pair.other]:
             flag[pair.other], original[pair.other] = COPY, pair.lead
     return pd.DataFrame({"flag": flag, "original": original}, ratings.raters)
 

@@ -10,6 +10,7 @@ import pandas as pd
 from consensus.diagnostics.freedom import Freedom
 from consensus.diagnostics.predictive import PredictiveChecks
 from consensus.diagnostics.summary import Diagnostics
+from consensus.diagnostics.tetrads import dependent_pairs
 from consensus.engines.posterior import Posterior
 from consensus.engines.settings import Settings
 from consensus.errors import InputError
@@ -92,9 +93,8 @@ class Result(Labelling):
     def findings(self) -> list[Finding]:
         """All that the checks found, gravest first; each has a code and a severity."""
         found = list(self.diagnostics.findings)
-        if self.preparation is None and self.ratings.answers_are_classes:
-            needed = Preparation.of(without_gold(self.ratings))
-            faults = needed.findings(self.ratings, applied=False)
+        if self.preparation is None:
+            faults = self._needs.findings(self.ratings, applied=False)
             found += findings.unrepaired(faults, self.bound)
         if not self.recalibration and all(f.code != "unidentified" for f in found):
             found += self.degrees_of_freedom.findings()
@@ -179,9 +179,18 @@ class Result(Labelling):
         return table if costs is None else table.assign(cost_of_dropping=costs)
 
     @cached_property
+    def _needs(self) -> Preparation:
+        """What is awkward about the design, whether or not the fit allowed for it."""
+        if self.preparation is not None:
+            return self.preparation
+        if not self.ratings.answers_are_classes:
+            return Preparation(pairs=dependent_pairs(self.ratings))
+        return Preparation.of(without_gold(self.ratings))
+
+    @cached_property
     def _flags(self) -> pd.DataFrame:
         given = self.item_probabilities, self.mean.confusion
-        return raters.flags(self.ratings, self.bound.ratings, *given)
+        return raters.flags(self.ratings, self.bound.ratings, self._needs, *given)
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
@@ -275,8 +284,12 @@ class Result(Labelling):
     @cached_property
     def checks(self) -> PredictiveChecks:
         """Whether the model reproduces the ratings; apart from `diagnostics`."""
-        rng = generator(self.settings.seed)
-        return PredictiveChecks.of(self.bound, self.posterior, self.ratings, rng)
+        model, rng = self.bound, generator(self.settings.seed)
+        if model.families:  # which it allows for, and which could hide other pairs
+            pairs = dependent_pairs(self.ratings, model.families)
+        else:
+            pairs = self._needs.pairs
+        return PredictiveChecks.of(model, self.posterior, pairs, rng)
 
     @cached_property
     def gold_check(self) -> GoldCheck | None:
