@@ -158,6 +158,25 @@ def test_predictions_carry_over():
     np.testing.assert_array_equal(both.predictions[:, 1], [0.75, np.nan, 0.5])
 
 
+@pytest.mark.parametrize("is_read", [False, True])
+def test_with_predictions_an_answer_that_is_no_class_keeps_its_spelling(is_read):
+    def options(item):
+        return {"predictions": pd.DataFrame({"n": 0.5, "y": 0.5}, [item])}
+
+    old = consensus.read(long("1ay", "1bn", "2au"), classes="n,y", **options("1"))
+    new, reading = long("3aU", "3by"), options("3")
+    if is_read:
+        new, reading = consensus.read(new, classes="n,y", **reading), {}
+    assert records(extended(old, new, **reading)) == "1ay 1bn 2au 3au 3by".split()
+    fit = consensus.fit(old, "dawid-skene", method="map")
+    assert records(fit.predict(new, **reading).ratings) == ["3au", "3by"]
+
+
+def test_a_record_counts_once_when_the_classes_are_spelled_anew():
+    both = extended(OLD, long("1ay", "1bn", "3an"), classes=["Y", "N"])
+    assert records(both) == "1aY 1bN 2aY 2aY 3aN".split()
+
+
 def test_pattern_counts_and_nothing_at_all_are_refused():
     caries = consensus.read(consensus.datasets.caries())
     for source in (caries, None):

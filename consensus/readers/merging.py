@@ -11,7 +11,7 @@ from consensus.errors import InputError
 from consensus.ratings import UNKNOWN, Ratings, positions
 from consensus.readers import labels
 from consensus.readers.columns import Column, as_text
-from consensus.readers.options import Options, as_list
+from consensus.readers.options import Options
 from consensus.readers.reading import read
 from consensus.wording import counted, listed, quoted
 
@@ -34,14 +34,27 @@ def extended(
     Options(repeats=repeats)  # refuses any other value
     if source is None and (reading or repeats or gold is None):
         raise InputError("An update needs new ratings, or else gold items alone.")
+    old = read(old, classes=classes)
     if source is not None:
-        names = dict.fromkeys([*old.classes, *old.categories])
-        if classes is not None or "predictions" in reading:
-            names = dict.fromkeys(old.classes if classes is None else as_list(classes))
         if repeats and not old.anonymous:
             reading["repeats"] = repeats
-        old = _joined(old, read(source, classes=list(names), **reading), repeats)
-    return read(old, gold=gold, classes=classes, positive=positive)
+        old = _joined(old, read_alike(old, source, reading), repeats)
+    return read(old, gold=gold, positive=positive)
+
+
+def read_alike(old: Ratings, source: Any, reading: dict[str, Any]) -> Ratings:
+    """Read more ratings, with any class or answer that `old` has spelled as there."""
+    names = dict.fromkeys([*old.classes, *old.categories])
+    own = source.predictions if isinstance(source, Ratings) else None
+    if own is not None or reading.get("predictions") is not None:
+        names = dict.fromkeys(old.classes)  # they need a column for each name
+    new = read(source, classes=list(names), **reading)
+    places = map(labels.Names(old.categories).find, new.categories)
+    spelled = [
+        name if place is None else old.categories[place]
+        for name, place in zip(new.categories, places, strict=True)
+    ]
+    return replace(new, categories=pd.Index(spelled, name="rating"))
 
 
 def left_behind(old: Ratings, new: Ratings) -> pd.Index:

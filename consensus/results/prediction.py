@@ -16,9 +16,8 @@ from consensus.models.base.variables import Draws, batches, count, select
 from consensus.preparation.steps import Preparation
 from consensus.ratings import UNKNOWN, Design, Ratings, positions
 from consensus.ratings.patterns import Patterns
-from consensus.readers import read
 from consensus.readers.columns import as_text
-from consensus.readers.merging import left_behind
+from consensus.readers.merging import left_behind, read_alike
 from consensus.recalibration.evidence import without_gold
 from consensus.recalibration.mixture import Recalibration
 from consensus.results import ties
@@ -37,10 +36,7 @@ def read_like(fitted: Ratings, source: Any, reading: dict[str, Any]) -> Ratings:
     """Read new ratings, coded by the classes, categories and groups of a fit."""
     if "classes" in reading:
         raise InputError("A fit's classes are fixed: leave out the classes option.")
-    names = dict.fromkeys([*fitted.classes, *fitted.categories])
-    if fitted.predictions is not None:  # which have a column for each class alone
-        names = dict.fromkeys(fitted.classes)
-    new = read(source, classes=list(names), **reading)
+    new = read_alike(fitted, source, reading)
     category = positions(new.categories, fitted.categories)
     rating = category[new.rating]
     if (rating == UNKNOWN).any():
@@ -203,9 +199,8 @@ def _prepared(
     place = np.where(unseen, known + unseen.cumsum() - 1, rater).astype(np.int32)
     everyone = pd.RangeIndex(known + unseen.sum())
     seen = preparation.apply(replace(new, rater=place[new.rater], raters=everyone))
-    if len(seen.groups) != len(
-        fitted.groups
-    ):  # batches lie within groups, which these lack
+    # Batches lie within groups, which these may lack.
+    if len(seen.groups) != len(fitted.groups):
         seen = replace(seen, group=new.group, groups=new.groups)
     used, rater = np.unique(np.append(seen.rater, 0), return_inverse=True)
     seen = replace(seen, rater=rater[:-1].astype(np.int32), raters=everyone[used])
