@@ -10,16 +10,10 @@ from consensus.diagnostics.tetrads import Pair, dependent_pairs
 from consensus.findings import Finding, Severity
 from consensus.preparation import copies, pilot, repeats, silence
 from consensus.preparation.batches import Batches
+from consensus.preparation.descriptions import DESCRIPTIONS
 from consensus.ratings import Ratings
-from consensus.wording import counted, listed
 
-CODES = (
-    "repeated-ratings",
-    "copied-raters",
-    "labelling-rules",
-    "idle-raters",
-    "uneven-batches",
-)
+CODES = tuple(DESCRIPTIONS)
 SAMPLE = 100_000  # ratings, which are enough to judge batches and idlers by
 ADVICE = "This model cannot allow for that. The default can: name no model."
 
@@ -94,9 +88,12 @@ class Preparation:
 
     def findings(self, ratings: Ratings, *, applied: bool) -> Iterator[Finding]:
         """Say what was found, and either what was done or what would help."""
-        for code, message, done, details in self._descriptions(ratings):
-            severity = Severity.NOTE if applied else Severity.WARNING
-            yield Finding(code, severity, message, done if applied else ADVICE, details)
+        severity = Severity.NOTE if applied else Severity.WARNING
+        for code, (name, describe) in DESCRIPTIONS.items():
+            if found := getattr(self, name):
+                message, done, details = describe(found, ratings.raters)
+                advice = done if applied else ADVICE
+                yield Finding(code, severity, message, advice, details)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, as JSON can hold them."""
@@ -112,53 +109,7 @@ class Preparation:
         return replace(cls(**record), batches=batches, pairs=pairs)
 
     def __bool__(self) -> bool:
-        return any([self.limits, self.copies, self.rules, self.idlers, self.batches])
-
-    def _descriptions(self, ratings: Ratings) -> Iterator[tuple[str, str, str, dict]]:
-        def named(raters: list[int]) -> list:
-            return ratings.raters[raters].tolist()
-
-        if dropped := self.dropped:
-            yield (
-                "repeated-ratings",
-                "Raters' repeats of an item mostly say the same thing again.",
-                f"They count for less: {counted(dropped, 'repeat')} got no weight.",
-                {"ratings": dropped},
-            )
-        if sets := list(map(named, self.copies)):
-            more = f"; and {counted(len(sets) - 3, 'other set')}" * (len(sets) > 3)
-            yield (
-                "copied-raters",
-                "Some raters make the same mistakes, as copies would: "
-                f"{'; '.join(map(listed, sets[:3]))}{more}.",
-                "Each such set counts as one rater.",
-                {"sets": sets},
-            )
-        if rules := named(self.rules):
-            some = listed(rules, 4)
-            yield (
-                "labelling-rules",
-                f"Some raters, like rules, give one answer or none: {some}.",
-                "Their silence on an item counts as a rating too.",
-                {"raters": rules},
-            )
-        if idlers := named(self.idlers):
-            yield (
-                "idle-raters",
-                "Many ratings come from raters who all but always give one answer, "
-                f"whatever the item: {listed(idlers)}.",
-                "They have no weight.",
-                {"raters": idlers},
-            )
-        if self.batches:
-            number = len(self.batches.centres)
-            yield (
-                "uneven-batches",
-                "Different raters got different mixes of the classes.",
-                f"The items were sorted, by who rated them, into {number} batches that "
-                "each have their own prevalence.",
-                {"batches": number},
-            )
+        return any(getattr(self, name) for name, _ in DESCRIPTIONS.values())
 
 
 def _batches_and_pilot(
