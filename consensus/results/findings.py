@@ -19,6 +19,11 @@ from consensus.results.labelling import Labelling
 SURPRISING = 0.01  # a chance this small is not put down to luck
 MATTERS = 0.03  # a smaller shortfall in accuracy is not worth a warning
 USEFUL = 0.7  # the share of right labels below which they are poor
+# Findings that add nothing beside another.
+SUPERSEDED_BY = {
+    "too-many-parameters": "unidentified",
+    "dependent-raters": "copied-raters",
+}
 
 POINT_ESTIMATE = Finding(
     "point-estimate",
@@ -34,6 +39,12 @@ LOCAL_OPTIMUM = Finding(
     'This is the one nearest the vote. Try init "prior" with several seeds, or the '
     'method "auto", whose intervals and checks take in the others.',
 )
+
+
+def without_superseded(found: list[Finding]) -> list[Finding]:
+    """Leave out each finding that another one says better."""
+    codes = {finding.code for finding in found}
+    return [f for f in found if SUPERSEDED_BY.get(f.code) not in codes]
 
 
 def against_gold(

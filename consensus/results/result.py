@@ -96,7 +96,7 @@ class Result(Labelling):
         if self.preparation is None:
             faults = self._needs.findings(self.ratings, applied=False)
             found += findings.unrepaired(faults, self.bound)
-        if not self.recalibration and all(f.code != "unidentified" for f in found):
+        if not self.recalibration:
             found += self.degrees_of_freedom.findings()
         if self.posterior.sd is None:
             found.append(findings.POINT_ESTIMATE)
@@ -109,16 +109,13 @@ class Result(Labelling):
         if self.recalibration and self.gold_check:
             found += findings.selected_gold(self.recalibration)
         if self.diagnostics.ok:  # or the fault may be the computation's
-            misfits = self.checks.misfits
-            if any(finding.code == "copied-raters" for finding in found):
-                misfits = [f for f in misfits if f.code != "dependent-raters"]
             if self.recalibration:
-                misfits = findings.allowed_for(misfits)
+                misfits = findings.allowed_for(self.checks.misfits)
             else:
-                misfits = findings.unallowed_for(misfits, self.bound)
+                misfits = findings.unallowed_for(self.checks.misfits, self.bound)
             found += raters.findings(self._flags, self.ratings.per_rater())
             found += [*misfits, *findings.doubtful_labels(self)]
-        return gravest_first(found)
+        return gravest_first(findings.without_superseded(found))
 
     @cached_property
     def prevalence(self) -> pd.DataFrame:
