@@ -167,14 +167,14 @@ def test_with_predictions_an_answer_that_is_no_class_keeps_its_spelling(is_read)
     new, reading = long("3aU", "3by"), options("3")
     if is_read:
         new, reading = consensus.read(new, classes="n,y", **reading), {}
-    assert records(extended(old, new, **reading)) == "1ay 1bn 2au 3au 3by".split()
+    assert records(extended(old, new, **reading)) == ["1ay", "1bn", "2au", "3au", "3by"]
     fit = consensus.fit(old, "dawid-skene", method="map")
     assert records(fit.predict(new, **reading).ratings) == ["3au", "3by"]
 
 
 def test_a_record_counts_once_when_the_classes_are_spelled_anew():
     both = extended(OLD, long("1ay", "1bn", "3an"), classes=["Y", "N"])
-    assert records(both) == "1aY 1bN 2aY 2aY 3aN".split()
+    assert records(both) == ["1aY", "1bN", "2aY", "2aY", "3aN"]
 
 
 def test_pattern_counts_and_nothing_at_all_are_refused():
