@@ -10,11 +10,13 @@ import os
 import tarfile
 import threading
 import traceback
+from typing import ClassVar
 
 import pytest
 
+import consensus
 from consensus import ToolchainError
-from consensus.toolchain import cmdstan, mirror
+from consensus.toolchain import cmdstan, install, mirror
 
 PASSWORD, TOKEN = "open-sesame", "tk-abracadabra"
 RECORD = {"name": "cmdstan", "version": "2.39.0", "build": "0", "build_number": 0}
@@ -32,12 +34,20 @@ def package():
 
 
 class Mirror(http.server.BaseHTTPRequestHandler):
-    """Serves conda-forge at /open, at /t/TOKEN, and at /private with a password."""
+    """Serves conda-forge at /open, at /t/TOKEN, and at /private with a password.
+
+    At /silent it never answers, and at /stalled it answers only for the index.
+    """
+
+    unanswered: ClassVar[list] = []
 
     def do_GET(self):
         place, _, name = self.path.partition("/conda-forge/")
+        if place == "/silent" or (place == "/stalled" and "cmdstan" in name):
+            self.unanswered.append(name)
+            return self.rfile.read()  # until the client hangs up
         known = f"Basic {base64.b64encode(f'me:{PASSWORD}'.encode()).decode()}"
-        places = ["/open", f"/t/{TOKEN}"]
+        places = ["/open", "/stalled", f"/t/{TOKEN}"]
         places += ["/private"] * (self.headers["Authorization"] == known)
         record = RECORD | {"sha256": hashlib.sha256(package()).hexdigest()}
         index = json.dumps({"packages": {"cmdstan-2.39.0-0.tar.bz2": record}}).encode()
@@ -140,6 +150,33 @@ def test_an_install_comes_from_the_mirror_and_keeps_no_secret(
     assert not any(
         s in text for s in (PASSWORD, TOKEN) for text in [caplog.text, *kept]
     )
+
+
+@pytest.fixture
+def unanswered(monkeypatch):
+    monkeypatch.setattr(install, "INDEX_SECONDS", 1)
+    monkeypatch.setattr(install, "PACKAGE_SECONDS", 1)
+    monkeypatch.setattr(Mirror, "unanswered", [])
+    return Mirror.unanswered
+
+
+def test_a_download_that_stalls_is_given_up(home, host, unanswered):
+    write(home / ".condarc", f"channel_alias: http://{host}/stalled")
+    with pytest.raises(ToolchainError, match="timed out"):
+        cmdstan.find_or_install()
+    assert unanswered == ["noarch/cmdstan-2.39.0-0.tar.bz2"] * 2
+
+
+def test_a_silent_network_is_waited_for_once_and_then_gibbs_is_used(
+    home, host, unanswered, caplog
+):
+    write(home / ".condarc", f"channel_alias: http://{host}/silent")
+    table = consensus.simulate(60, 4, 2, accuracy=0.9, seed=1).ratings.to_frame()
+    table = table.assign(again=table["rating"])
+    fits = consensus.fit_each(table, "dawid-skene", rating=["rating", "again"], seed=1)
+    assert [fit.settings.method for fit in fits.values()] == ["gibbs"] * 2
+    assert caplog.text.count("timed out") == 1
+    assert len(set(unanswered)) == len(unanswered)
 
 
 def test_pixis_mirrors_count_too(home, host):

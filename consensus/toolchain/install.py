@@ -17,6 +17,9 @@ from consensus.toolchain import mirror
 
 log = logging.getLogger(__name__)
 
+# Rattler limits a whole request, not a silence, and a mirror's index may be 50 MB.
+INDEX_SECONDS, PACKAGE_SECONDS = 120, 900
+
 
 def install(version: str, prefix: Path) -> None:
     """Install a version of CmdStan as a conda environment, replacing what is there."""
@@ -56,10 +59,15 @@ def _escape_spaces_for_gcc(prefix: Path) -> None:
 async def _install(version: str, channel: str, prefix: Path, downloads: Path) -> None:
     # The mirrors, proxies and log-ins that pixi and other rattler tools use.
     config = rattler.Config.load_from_default_locations("pixi")
+    # Each retry repeats the wait, and it is the index that finds a network silent.
+    for_index = rattler.Client.from_config(config, max_retries=0, timeout=INDEX_SECONDS)
+    for_packages = rattler.Client.from_config(
+        config, max_retries=1, timeout=PACKAGE_SECONDS
+    )
     packages = await rattler.solve(
         [channel],
         [f"cmdstan {version}.*"],
-        gateway=rattler.Gateway.from_config(config, cache_dir=downloads / "index"),
+        gateway=rattler.Gateway.from_config(config, downloads / "index", for_index),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     log.info(
@@ -78,7 +86,7 @@ async def _install(version: str, channel: str, prefix: Path, downloads: Path) ->
             packages,
             prefix,
             cache_dir=downloads / "packages",
-            client=rattler.Client.from_config(config),
+            client=for_packages,
             show_progress=False,
             reporter=Reporter(),  # type: ignore[abstract]
         )
