@@ -73,6 +73,19 @@ def test_joint_tables(simulated, fits):
         fits.joined("effects")
 
 
+@pytest.mark.parametrize("classes", [[False, True], ["1", "unsure"]])
+def test_classes_that_could_be_confused_are_joined_as_text(simulated, classes):
+    table = simulated[0].query("criterion == 'safe'").drop(columns="criterion")
+    passed = (table.pop("rating") == "pass").astype(int)
+    table = table.assign(p=passed, q=passed.map(dict(enumerate(classes))))
+    fits = consensus.fit_each(table, rating=["p", "q"], method="map")
+    spelled = list(map(str, classes))
+    assert list(fits.probabilities) == list(dict.fromkeys(["0", "1", *spelled]))
+    assert list(fits.probabilities.loc["q"].dropna(axis=1)) == spelled
+    assert list(fits.prevalence.loc["q"].index) == spelled
+    assert list(fits.joined("confusion").loc["p"].index.unique("rating")) == ["0", "1"]
+
+
 def test_raters_across_questions(fits):
     accuracy = fits.by_rater()
     assert (list(accuracy.index), list(accuracy)) == (list(SKILL), list(CLASSES))

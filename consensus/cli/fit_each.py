@@ -81,13 +81,11 @@ def run(args: argparse.Namespace) -> int:
 def _tables(fits: "Fits") -> dict[str, "pd.DataFrame"]:
     import pandas as pd
 
-    from consensus.results.each import stacked
-
     by_name: dict[str, dict] = defaultdict(dict)
     for question, fit in fits.items():
         for name, table in tables_of(fit).items():
             by_name[name][question] = table
-    tables = {name: stacked(parts) for name, parts in by_name.items()}
+    tables = {name: fits.stacked(parts) for name, parts in by_name.items()}
     fitted = fits.overview.astype(object).assign(folder=pd.Series(fits.folders))
     skipped = pd.DataFrame({"not_fitted": fits.skipped}, dtype=object)
     tables["questions"] = pd.concat([fitted, skipped]).rename_axis("question")

@@ -12,6 +12,7 @@ import pandas as pd
 
 from consensus.errors import InputError
 from consensus.findings import Finding, Severity, gravest
+from consensus.readers.columns import as_text
 from consensus.readers.tags import YES
 from consensus.results import storage
 from consensus.results.archive import FILE_NAME
@@ -85,7 +86,25 @@ class Results(Mapping[Hashable, One]):
                 refusals.append(error)
         if not tables:
             raise refusals[0]
-        return stacked(tables)
+        return self.stacked(tables)
+
+    def stacked(self, tables: dict[Hashable, pd.DataFrame]) -> pd.DataFrame:
+        """Put a table of each question end to end, as `joined` does."""
+        if self._classes_clash:
+            tables = {q: _with_classes_as_text(table) for q, table in tables.items()}
+        for column in ("label", "vote"):  # or pandas makes 1 beside 1.5 a float
+            if len({t[column].dtype for t in tables.values() if column in t}) > 1:
+                tables = {q: t.astype({column: object}) for q, t in tables.items()}
+        if any("gold" in t and t["gold"].dtype == bool for t in tables.values()):
+            tables = {q: t.assign(gold=t.get("gold", False)) for q, t in tables.items()}
+        return pd.concat(tables, names=["question"], sort=False)
+
+    @cached_property
+    def _classes_clash(self) -> bool:
+        """Whether two are equal, as 1 and True are, or spelled alike, as 1 and "1"."""
+        ratings = [fit.ratings for fit in self.values()]
+        pairs = {(n, as_text(n)) for r in ratings for n in (*r.classes, *r.categories)}
+        return any(len(set(side)) < len(pairs) for side in zip(*pairs, strict=True))
 
     @cached_property
     def labels(self) -> pd.DataFrame:
@@ -194,19 +213,10 @@ class Results(Mapping[Hashable, One]):
             storage.save(self[question], Path(folder, name, FILE_NAME))
 
 
-def stacked(tables: dict[Hashable, pd.DataFrame]) -> pd.DataFrame:
-    """Put tables end to end. Their classes and labels may be of different types."""
-    for column in ("label", "vote"):  # or pandas makes 1 beside 1.5 a float
-        kinds = {table[column].dtype for table in tables.values() if column in table}
-        if len(kinds) > 1:
-            tables = {q: table.astype({column: object}) for q, table in tables.items()}
-    if any(
-        "gold" in table and table["gold"].dtype == bool for table in tables.values()
-    ):
-        tables = {
-            q: t if "gold" in t else t.assign(gold=False) for q, t in tables.items()
-        }
-    return pd.concat(tables, names=["question"], sort=False)
+def _with_classes_as_text(table: pd.DataFrame) -> pd.DataFrame:
+    for level in {"class", "rating"} & {*table.index.names}:
+        table = table.rename(index=as_text, level=level)
+    return table.rename(columns=as_text) if table.columns.name == "class" else table
 
 
 def _folder_names(questions: Iterable[Hashable]) -> Iterator[str]:

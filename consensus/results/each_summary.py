@@ -7,6 +7,7 @@ import pandas as pd
 from consensus.findings import paragraph
 from consensus.results import summary
 from consensus.results.each import Results
+from consensus.results.tables import one_sided
 from consensus.wording import counted, listed, quoted
 
 MOST_LINES = 8  # of findings, and of questions that were skipped
@@ -47,10 +48,12 @@ def _rates(fits: Results) -> pd.DataFrame:
     """Return the groups' ranking, or the prevalence; of a positive class, only its."""
     if all(fit.ratings.can_rank for fit in fits.values()):
         return fits.ranking.drop(columns="sd", errors="ignore")
-    table = fits.prevalence.filter(["mean", "lower", "upper"])
-    positive = {q: fit.ratings.positive_class for q, fit in fits.items()}
-    shown = [positive[key[0]] in (None, key[-1]) for key in table.index]
-    return table[shown].rename(columns={"mean": "prevalence"})
+    tables = {question: fit.prevalence for question, fit in fits.items()}
+    for question, fit in fits.items():
+        if fit.ratings.positive_class is not None:
+            tables[question] = one_sided(fit.ratings, fit.prevalence)
+    table = fits.stacked(tables).filter(["mean", "lower", "upper"])
+    return table.rename(columns={"mean": "prevalence"})
 
 
 def _cut(lines: list[str]) -> list[str]:
