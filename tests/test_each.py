@@ -174,6 +174,21 @@ def test_command(simulated, tmp_path, capsys):
     assert not (out / "differences.csv").exists()
 
 
+def test_lists_of_questions_as_they_are_typed(simulated, tmp_path):
+    table = simulated[0].query("criterion == 'safe'").drop(columns="criterion")
+    safe, tone, age = (word * 70 for word in ("safe", "tone", "ages"))  # no file's name
+    said = table.pop("rating")
+    table = table.assign(**{safe: said, tone: said, age: table["item"] % 5})
+    table.to_csv(path := tmp_path / "ratings.csv", index=False)
+    words = ["fit-each", str(path), "--out", str(tmp_path / "out"), "--method", "map"]
+    assert main([*words, "--question", f"{safe},{tone},", "--covariates", age]) == 0
+    assert list(pd.read_csv(tmp_path / "out/questions.csv")["question"]) == [safe, tone]
+    with pytest.raises(InputError, match="lists no question"):
+        consensus.fit_each(table, question=[])
+    with pytest.raises(InputError, match="for 'tone', --positive"):
+        consensus.fit_each(simulated[0], positive={"tone": 1})
+
+
 def test_command_on_tags_and_predicting_one(tagged, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tagged[0].to_csv("tags.csv", index=False)

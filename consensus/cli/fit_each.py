@@ -24,7 +24,9 @@ OWN_TABLES = ("questions", "findings", "accuracy", "tags")
 
 
 def _one_or_several(text: str) -> str | list[str]:
-    return text if Path(text).is_file() or "," not in text else names(text)
+    from consensus.readers.outside import is_table
+
+    return text if "," not in text or is_table(text) else [*filter(None, names(text))]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,14 +8,7 @@ from typing import Any
 
 from consensus.errors import InputError
 from consensus.ratings import Ratings
-from consensus.readers import (
-    labels,
-    outside,
-    reading,
-    splitting,
-    tags,
-    truths,
-)
+from consensus.readers import labels, outside, reading, splitting, tags, truths
 from consensus.readers.facts import with_gold_from
 from consensus.readers.inference import find_answers
 from consensus.readers.options import Options, as_list
@@ -79,9 +72,9 @@ def read_each(
                 raise InputError(
                     f"{quoted(name)} is not among the questions {listed(names)}"
                 )
-    gold_of = (
-        _gold(gold, asked, names, question, found) if gold is not None and asked else {}
-    )
+    gold_of = {}
+    if gold is not None and asked:
+        gold_of = _gold(gold, asked, names, question, found)
 
     for name, one in asked.items():
         try:
@@ -136,9 +129,8 @@ def _questions(
             name = splitting.name_of(path + rest)
             one = _Question(part, replace(own, classes=_of(classes, name)), name)
             if has_tags:
-                yield from _tags(
-                    one, (name,) if len(parts) > 1 or by_item else (), found
-                )
+                prefix = (name,) if len(parts) > 1 or by_item else ()
+                yield from _tags(one, prefix, found)
                 continue
             if one.options.classes is not None:
                 labels.check_declared(as_list(one.options.classes))
@@ -160,9 +152,7 @@ def _tags(
         name, answers = splitting.name_of((*prefix, tag)), tagged.about(tag)
         found.tags.append(name)
         if (uses := int(answers.rating.codes.sum())) < 2:
-            found.skipped[name] = (
-                "it was used only once" if uses else "it was never used"
-            )
+            found.skipped[name] = f"it was {'used only once' if uses else 'never used'}"
             continue
         options = replace(whole.options, tag=tag, classes=tags.CLASSES)
         yield name, _Question(answers, options, whole.source)
@@ -199,7 +189,11 @@ def _with_positive(ratings: dict, positive: Any) -> dict:
         pairs = {n: r.classes for n, r in ratings.items() if len(r.classes) == 2}
         having = [n for n in pairs if labels.Names(pairs[n]).find(positive) is not None]
         positive = dict.fromkeys(having or ratings, positive)
-    return {n: reading.read(r, positive=_of(positive, n)) for n, r in ratings.items()}
+    called = {}
+    for name, one in ratings.items():
+        with splitting.about(name):
+            called[name] = reading.read(one, positive=_of(positive, name))
+    return called
 
 
 def _alike(ratings: dict) -> dict:

@@ -26,8 +26,8 @@ ROUNDING = 0.05  # by which a row of probabilities may miss 1
 
 def is_table(source: Any) -> bool:
     """Tell a table of its own from the names of some of the ratings' columns."""
-    if isinstance(source, str):
-        return Path(source).is_file()
+    if isinstance(source, str):  # Path.is_file raises if there are many names.
+        return os.path.isfile(os.path.expanduser(source))  # noqa: PTH111, PTH113
     return isinstance(source, pd.DataFrame | pd.Series | os.PathLike)
 
 

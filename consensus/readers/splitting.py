@@ -67,7 +67,8 @@ def split(source: Any, question: Any, options: Options) -> tuple[list[Part], lis
     table = open_table(source, options, every_sheet=str(question) == "sheet")
     gold = str(options.gold_column) if "*" in str(options.gold_column) else None
     options = replace(options, each=True)
-    options = replace(options, gold_column=None) if gold else options
+    if gold:
+        options.gold_column = None
     splitter = _Splitter(recognise(table, options), gold)
     if is_list_like(options.rating):
         if is_list_like(question):
@@ -75,9 +76,8 @@ def split(source: Any, question: Any, options: Options) -> tuple[list[Part], lis
         names = {name: name for name in as_list(options.rating)}
         parts = list(splitter.asked(table, options, "rating", names, question))
     elif is_list_like(question):
-        parts = list(
-            splitter.asked(table, options, "question", {n: n for n in question})
-        )
+        names = {name: name for name in question}
+        parts = list(splitter.asked(table, options, "question", names))
     else:
         parts = list(splitter.parts(table, options, question))
 
@@ -173,6 +173,8 @@ class _Splitter:
         flat: bool = False,
     ) -> Iterator[Part]:
         """Yield what `read` finds with each of some values of an option."""
+        if not names:
+            raise InputError(f"--{option} lists no question")
         refuse_too_many(len(names), "list some with --question")
         for name, value in names.items():
             one = replace(options, **{option: value})
