@@ -143,6 +143,8 @@ def _tags(
     """Yield each tag as a question of its own."""
     declared = as_list(whole.options.classes)
     tagged = tags.Tagged.of(whole.answers, whole.options, declared)
+    if not len(tagged.tag):
+        raise InputError("no answer has a tag")
     names, advice = declared or tagged.names.tolist(), "list some with --classes"
     splitting.refuse_too_many(len(names) + len(found.tags), advice)
     if (size := len(names) * len(tagged.answers.row)) > MOST_VOTES:

@@ -29,6 +29,7 @@ MOST_CONFUSION_ENTRIES = 20_000_000
 MOST_SPELLINGS = 20 * MOST_CATEGORIES
 _LONGEST_SCALE = 21  # As from 0 to 20. More numbers than that look like measurements.
 _IF_TAGS = f"; if they are tags, give --multilabel to {FIT_EACH}"
+KEPT = "Kept as answers that are not classes"
 IF_NUMBERS = "if they are measurements, use consensus fit-normal (fit_normal in Python)"
 
 
@@ -145,7 +146,7 @@ def categorise(
     more = f" and {len(merged) - 5} more" if len(merged) > 5 else ""
     notes = [f"Read {', '.join(merged[:5])}{more}."] if merged else []
     if declared and len(others):
-        notes.append(f"Kept as answers that are not classes: {listed(others)}.")
+        notes.append(f"{KEPT}: {listed(others)}.")
     words = [name for name in others if isinstance(folded(name), str)]
     if len(words) * 2 > len(others):  # Among numbers, any word may mean no rating.
         words = [name for name in words if folded(name) in NOT_AVAILABLE]

@@ -125,7 +125,6 @@ def read(
         labels.check_declared(as_list(options.classes))
     if tag is not None:
         options.multilabel = multilabel or True
-        options.classes = options.classes or tags.CLASSES
     elif multilabel:
         raise InputError(f"choose a tag with --tag{OR_ALL}")
     covariates = outside.apart(covariates, options)
@@ -164,7 +163,8 @@ def _read(
     with naming(source):
         answers = find_ratings(source, options)
         if options.tag is not None:
-            answers = tags.Tagged.of(answers, options, []).about(options.tag)
+            answers = tags.one(answers, options)
+            options = replace(options, classes=options.classes or tags.CLASSES)
         ratings: Any = (_numeric if options.numeric else categorical)(answers, options)
         ratings = with_columns(ratings, answers, options)
     ratings, unrated = with_gold_from(with_outside(ratings), gold, options)

@@ -15,7 +15,7 @@ from consensus.readers.parsing import Answers
 from consensus.readers.schema import Schema
 from consensus.readers.spelling import NOT_AVAILABLE, folded, tags_in
 from consensus.readers.table import Table
-from consensus.wording import counted, quoted
+from consensus.wording import counted, listed, quoted
 
 NO, YES = CLASSES = ("no", "yes")
 _NO_TAGS = "[]"
@@ -35,7 +35,8 @@ def with_blanks(schema: Schema, options: Options) -> Schema:
     seen = True if key is None else table.encoded(key).codes != MISSING
     for column in schema.answers:
         cells = table.encoded(column)
-        blank = (cells.codes == MISSING) & seen & (len(cells.values) > 0)
+        took_part = len(cells.values) > 0 or len(schema.answers) == 1
+        blank = (cells.codes == MISSING) & seen & took_part
         total += int(blank.sum())
         written = np.array([*cells.values, None], object)[cells.codes]
         frame.isetitem(column, np.where(blank, _NO_TAGS, written))
@@ -96,12 +97,11 @@ class Tagged:
         owner, tag = _split(
             cell, options, declared, answers.place, answers.schema.joined
         )
-        if not len(owner):
-            raise InputError("no answer has a tag")
         tag, _, notes = labels.categorise(tag, declared, from_file=True)
+        notes = [note for note in notes if not note.startswith(labels.KEPT)]
         answer = np.arange(len(cell.codes))
         named = list(answers.rater.values[:2]) != [ANONYMOUS]
-        if named and np.bincount(owner).max() == 1:  # Then each tag has its own row.
+        if named and len({*owner}) == len(owner):  # Then each tag has its own row.
             pairs = answers.item.codes.astype(np.int64) * len(answers.rater.values)
             pairs += answers.rater.codes
             _, first, answer = np.unique(pairs, return_index=True, return_inverse=True)
@@ -123,30 +123,40 @@ class Tagged:
         return replace(self.answers, rating=rating)
 
 
+def one(answers: Answers, options: Options) -> Answers:
+    """Return each rater's yes or no to `options.tag`."""
+    tagged = Tagged.of(answers, options, [])
+    # A fit's new items come with its classes, and may all lack the tag.
+    if options.classes is None and labels.Names(tagged.names).find(options.tag) is None:
+        others = f", only {listed(tagged.names, 20)}" * bool(len(tagged.names))
+        raise InputError(f"no answer has the tag {quoted(options.tag)}{others}")
+    return tagged.about(options.tag)
+
+
 def truths(
     table: Table,
     column: int,
     item: np.ndarray,
-    listed: np.ndarray,
+    marked: np.ndarray,
     items: int,
     options: Options,
 ) -> Table:
     """Turn gold tags into a yes or no to `options.tag`.
 
-    `item` is each row's. In a row that is `listed` as gold, an empty cell is no tags.
+    `item` is each row's. In a row that is `marked` as gold, an empty cell is no tags.
     """
     cells = table.encoded(column)
     marks = NOT_AVAILABLE | set(map(folded, options.missing))
     given = np.array([*(folded(v) not in marks for v in cells.values), False])
     given = given[cells.codes]
-    blank = listed & (cells.codes == MISSING) & (item != MISSING)
+    blank = marked & (cells.codes == MISSING) & (item != MISSING)
     if options.empty != "missing" and all(tags_in(v, None) for v in cells.values):
         given |= blank
         # A list of some items is of gold ones, but a list of all may have gaps.
         if (
             options.empty is None
             and blank.any()
-            and len({*item[listed]} - {MISSING}) == items
+            and len({*item[marked]} - {MISSING}) == items
         ):
             raise InputError(
                 f"{table.place(np.argmax(blank), column)} is empty: give --empty none "

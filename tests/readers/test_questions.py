@@ -365,6 +365,19 @@ def test_rare_and_listed_tags(each):
     assert each(text, **SEMICOLON).skipped == {"owl": "it was used only once"}
     found = each(text, classes=["dog", "emu"], **SEMICOLON)
     assert (list(found.ratings), list(found.skipped)) == (["dog"], ["emu"])
+    assert "not classes" not in " ".join(found.ratings["dog"].notes)
+
+
+def test_a_tag_that_nobody_chose_is_refused(read):
+    with pytest.raises(InputError, match="no answer has the tag 'dgo', only 'cat'"):
+        read(csv(JOINED), tag="dgo", rating="tags", **SEMICOLON)
+
+
+@pytest.mark.parametrize("answer", ["", "none", "cat"])
+def test_new_items_need_not_have_the_tag(read, rows, answer):
+    text = f"item,rater,rating\nk,a,{answer}\nk,b,{answer}"
+    new = read(text, tag="dog", classes=["no", "yes"], **SEMICOLON)
+    assert rows(new) == "k a no, k b no"
 
 
 @pytest.mark.parametrize("size", [30, 300])
