@@ -73,11 +73,15 @@ def _joined(old: Ratings, new: Ratings, repeats: str | None) -> Ratings:
             "Add the counts up, and fit that table."
         )
     notes = [*new.notes]
-    if new.numbered_items and not _continues(old, new):
+    if new.numbered_items:  # Files count from 1 and arrays from 0, so go by position.
+        kept = old.items if _continues(old, new) else old.items[:0]
         last = pd.to_numeric(pd.Series(old.items), errors="coerce").fillna(0).max()
-        items = pd.RangeIndex(len(new.items), name="item") + int(last) + 1
-        new = replace(new, items=items)
-        notes.append(f"The rows have no names, so are new items, from {items[0]} on.")
+        more = pd.RangeIndex(len(new.items) - len(kept)) + int(last) + 1
+        new = replace(new, items=_union(kept, more)[0])
+        if not len(kept):
+            notes.append(
+                f"The rows have no names, so are new items, from {more[0]} on."
+            )
     items, place = _union(old.items, new.items)
     facts = _facts(old, new, items, place)
     earlier, later = _aligned(old, new, items, place)
@@ -110,15 +114,18 @@ def _continues(old: Ratings, new: Ratings) -> bool:
     """Tell whether unnamed rows are the old table again, with more in it."""
     if len(new.items) < len(old.items):
         return False
-    old, new = _aligned(old, new, *_union(old.items, new.items))
+    places = np.arange(len(new.items))
+    old, new = _aligned(old, new, new.items, places)
+    if not (lacking := ~_among(old, new)).any():
+        return True
     shared = _shares_a_place(old, new)
-    differing = np.count_nonzero(shared & ~_among(old, new))
-    if 0 < differing < NEARLY_ALIKE * shared.sum():
+    if np.count_nonzero(shared & lacking) <= NEARLY_ALIKE * shared.sum():
         raise InputError(
-            f"These rows have no names, and repeat the old ones but for {differing:,} "
-            "ratings. If they are the same items, fit them afresh; if not, name them."
+            "These rows have no names, and could be new items or the old ones: they "
+            "neither repeat the old table nor clearly differ from it. Name the items, "
+            "or fit all the ratings afresh."
         )
-    return not differing
+    return False
 
 
 def _without_doubles(
