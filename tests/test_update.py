@@ -165,6 +165,14 @@ def test_what_is_known_of_items_carries_over():
         extended(old, None, gold={"1": "n"})
 
 
+@pytest.mark.parametrize("new", [None, long(("3", "a", "cat"))])
+def test_gold_is_read_with_the_reading_options(new):
+    options = {"multilabel": ";", "tag": "dog", "missing": "skip"}
+    old = consensus.read(long(("1", "a", "cat;dog"), ("2", "a", "cat")), **options)
+    both = extended(old, new, gold={"1": "dog;owl", "2": "skip"}, **options)
+    assert both.gold[:2].tolist() == [1, -1]
+
+
 def test_predictions_carry_over():
     def predicted(item, chance):
         return pd.DataFrame({"n": 1 - chance, "y": chance}, [item])

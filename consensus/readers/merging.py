@@ -12,7 +12,7 @@ from consensus.ratings import UNKNOWN, Ratings, positions
 from consensus.readers import labels
 from consensus.readers.columns import Column, as_text
 from consensus.readers.options import Options
-from consensus.readers.reading import read
+from consensus.readers.reading import amended, read
 from consensus.wording import counted, listed, quoted
 
 log = logging.getLogger(__name__)
@@ -31,15 +31,18 @@ def extended(
     **reading: Any,
 ) -> Ratings:
     """Add the ratings of a source, and any gold. The options are those of `read`."""
-    Options(repeats=repeats)  # refuses any other value
-    if source is None and (reading or repeats or gold is None):
+    evidence = reading.keys() & {"covariates", "predictions"}
+    if source is None and (evidence or gold is None):
         raise InputError("An update needs new ratings, or else gold items alone.")
+    options = Options(
+        repeats=repeats, **{n: reading[n] for n in reading.keys() - evidence}
+    )
     old = read(old, classes=classes)
     if source is not None:
         if repeats and not old.anonymous:
             reading["repeats"] = repeats
         old = _joined(old, read_alike(old, source, reading), repeats)
-    return read(old, gold=gold, positive=positive)
+    return read(amended(old, gold, options), positive=positive)
 
 
 def read_alike(old: Ratings, source: Any, reading: dict[str, Any]) -> Ratings:

@@ -132,8 +132,11 @@ def read(
     def with_outside(ratings: Ratings) -> Ratings:
         return outside.with_evidence(ratings, covariates, predictions, options)
 
-    reader: Any = _amended if isinstance(source, Ratings) else _read
-    ratings = reader(source, gold, options, with_outside)
+    if isinstance(source, Ratings):
+        _refuse_reading_options(options)
+        ratings = amended(source, gold, options, with_outside)
+    else:
+        ratings = _read(source, gold, options, with_outside)
     return ratings if positive is None else _with_positive(ratings, positive)
 
 
@@ -251,15 +254,18 @@ def _with_positive(ratings: Ratings, name: Hashable) -> Ratings:
     return ratings.with_positive(name if place is None else ratings.classes[place])
 
 
-def _amended(
-    ratings: Ratings, gold: Any, options: Options, with_outside: Callable
-) -> Ratings:
-    """Give ratings that were already read new classes, or more facts about items."""
+def _refuse_reading_options(options: Options) -> None:
     # Keeping all the repeats of ratings that are already read changes nothing.
     repeats = "all" if options.repeats == "all" else None
     defaults = vars(Options(classes=options.classes, repeats=repeats))
     for name in (name for name in defaults if vars(options)[name] != defaults[name]):
         raise InputError(f"{name}= says how to read a table, but these are Ratings")
+
+
+def amended(
+    ratings: Ratings, gold: Any, options: Options, with_outside: Callable = lambda r: r
+) -> Ratings:
+    """Give ratings that were already read new classes, or more facts about items."""
     notes: list[str] = []
     if options.classes is not None:
         ratings, notes = _with_classes(ratings, as_list(options.classes))
