@@ -174,6 +174,25 @@ def test_command(simulated, tmp_path, capsys):
     assert not (out / "differences.csv").exists()
 
 
+def test_no_other_command_writes_over_the_questions(
+    simulated, tmp_path, monkeypatch, capsys
+):
+    def refusal(line):
+        assert main(line.split()) == 2
+        return capsys.readouterr().err
+
+    monkeypatch.chdir(tmp_path)
+    simulated[0].to_csv("all.csv", index=False)
+    assert main(["fit-each", "all.csv", "--out", "out", "--method", "map"]) == 0
+    tone = "out/questions/tone all.csv --question tone"
+    for line in ("fit all.csv --question tone", f"predict {tone}", f"update {tone}"):
+        assert "would be lost" in refusal(f"{line} --out out")
+    for line in ("plan out", "predict out all.csv --out new", "update out all.csv"):
+        assert "such as out/questions/safe" in refusal(line)
+    assert "one of several questions" in refusal(f"update {tone}")
+    assert main(f"update {tone} --out tone".split()) == 0
+
+
 def test_lists_of_questions_as_they_are_typed(simulated, tmp_path):
     table = simulated[0].query("criterion == 'safe'").drop(columns="criterion")
     safe, tone, age = (word * 70 for word in ("safe", "tone", "ages"))  # no file's name

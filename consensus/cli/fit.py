@@ -11,6 +11,7 @@ from consensus.cli.fitting import (
     chosen_model,
     model_name,
 )
+from consensus.cli.folders import spare_questions
 from consensus.cli.options import add_options, given
 from consensus.cli.reading import add_reading_arguments, reading_options
 from consensus.cli.writing import FILES, add_writing_arguments, finish, write_fit
@@ -39,6 +40,7 @@ def run(args: argparse.Namespace) -> int:
     from consensus.results.predictive_values import check_prevalence
     from consensus.workflow.fitting import fit
 
+    spare_questions(args.out)
     source, reading, options = args.file, reading_options(args), given(args, FITTING)
     if not (model_name(args) or args.stan):
         # A prior on the prevalence alone names no model.

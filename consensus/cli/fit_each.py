@@ -5,14 +5,14 @@ import json
 import warnings
 from collections import defaultdict
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from consensus.cli.fitting import FITTING, MODEL_NAMES, PRIORS, chosen_model, model_name
+from consensus.cli.folders import spare_fit
 from consensus.cli.options import add_options, given
 from consensus.cli.reading import add_reading_arguments, names, reading_options
 from consensus.cli.writing import TABLES, add_anonymise, finish, tables_of, write_labels
-from consensus.errors import FitWarning, InputError
+from consensus.errors import FitWarning
 from consensus.results.folder import results_folder
 
 if TYPE_CHECKING:
@@ -55,21 +55,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Fit, write the results and print the summary."""
     from consensus.readers.spreadsheet import write_csv
-    from consensus.results.archive import FILE_NAME
-    from consensus.results.each import FOLDER
+    from consensus.results.each import SAVED
     from consensus.workflow.each import fit_each
 
-    if (Path(args.out).expanduser() / FILE_NAME).exists():
-        raise InputError(
-            f"{args.out} holds a fit, whose tables would be lost. Choose another --out."
-        )
+    spare_fit(args.out, "tables")
     options = reading_options(args) | given(args, FITTING)
     if not model_name(args):  # a prevalence prior names no model
         options.setdefault("dependence", "estimate")
     warnings.simplefilter("ignore", FitWarning)  # the summary says it all
-    files = [f"{name}.csv" for name in (*TABLES, *OWN_TABLES)]
-    files += ["report.html", f"{FOLDER}/*/{FILE_NAME}"]
-    with results_folder(args.out, files) as folder:
+    tables = [f"{name}.csv" for name in (*TABLES, *OWN_TABLES)]
+    with results_folder(args.out, [*tables, "report.html", SAVED]) as folder:
         fits = fit_each(args.file, chosen_model(args), **options)
         write_labels(fits, folder)  # type: ignore[arg-type]
         for name, table in _tables(fits).items():

@@ -2,6 +2,7 @@
 
 import argparse
 
+from consensus.cli.folders import load_one
 from consensus.errors import InputError
 from consensus.findings import paragraph
 
@@ -41,9 +42,8 @@ def run(args: argparse.Namespace) -> None:
     """Print the plan, or a list of items."""
     from consensus.readers.spreadsheet import print_csv
     from consensus.workflow.fit import Fit
-    from consensus.workflow.loading import load
 
-    fit = load(args.fit)
+    fit = load_one(args.fit)
     if not isinstance(fit, Fit):
         raise InputError("A plan needs ratings that are classes, not numbers.")
     if args.settle is not None:

@@ -1,10 +1,11 @@
 """`consensus predict`: label new items with a saved fit, or find their true values."""
 
 import argparse
+from pathlib import Path
 
+from consensus.cli.folders import load_one, spare_fit, spare_questions
 from consensus.cli.reading import add_reading_arguments, reading_options
 from consensus.cli.writing import write_labels
-from consensus.errors import InputError
 from consensus.results.folder import results_folder
 
 
@@ -22,20 +23,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Write labels.csv, or items.csv, for the new items."""
-    from pathlib import Path
-
     from consensus.readers.spreadsheet import write_csv
-    from consensus.results.archive import FILE_NAME
     from consensus.results.labelling import Labelling
-    from consensus.workflow.loading import load
     from consensus.workflow.normal_fit import NormalFit
 
-    fit = load(args.fit)
+    fit = load_one(args.fit)
     name = "items.csv" if isinstance(fit, NormalFit) else "labels.csv"
-    if (Path(args.out).expanduser() / FILE_NAME).exists():
-        raise InputError(
-            f"{args.out} holds a fit, whose {name} would be lost. Choose another --out."
-        )
+    spare_fit(args.out, name)
+    spare_questions(args.out)
     with results_folder(args.out, [name]) as folder:
         prediction = fit.predict(args.file, **reading_options(args))
         if isinstance(prediction, Labelling):

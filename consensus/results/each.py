@@ -21,6 +21,7 @@ from consensus.results.findings import expected_right
 from consensus.wording import listed, quoted
 
 FOLDER = "questions"  # in a folder of results; it has a folder for each
+SAVED = f"{FOLDER}/*/{FILE_NAME}"
 _LONGEST_FOLDER = 50  # characters, of up to four bytes
 _DEVICES = {"con", "prn", "aux", "nul"} | {  # Windows allows no folder these names.
     f"{port}{number}" for port in ("com", "lpt") for number in range(10)
