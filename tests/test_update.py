@@ -85,6 +85,14 @@ def test_the_command_renews_the_folder(weeks, tmp_path, capsys):
     assert consensus.load(out).ratings.n_ratings == len(table)
 
 
+def test_an_anonymised_report_stays_so(weeks, tmp_path):
+    table = weeks[1].assign(rater=weeks[1]["rater"].map("{}@example.org".format))
+    table.to_csv(path := tmp_path / "ratings.csv", index=False)
+    words = [str(path), "--out", str(tmp_path), "--method", "map", "--anonymise"]
+    assert main(["fit", *words]) == main(["update", str(tmp_path), str(path)]) == 0
+    assert "example.org" not in (tmp_path / "report.html").read_text()
+
+
 @pytest.mark.parametrize(
     ("new", "repeats", "expected"),
     [

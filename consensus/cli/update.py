@@ -8,7 +8,13 @@ from consensus.cli.fitting import FITTING
 from consensus.cli.folders import load_one, questions_in, spare_questions
 from consensus.cli.options import add_options, given
 from consensus.cli.reading import add_reading_arguments, reading_options
-from consensus.cli.writing import FILES, add_writing_arguments, finish, write_fit
+from consensus.cli.writing import (
+    FILES,
+    add_writing_arguments,
+    finish,
+    was_anonymised,
+    write_fit,
+)
 from consensus.errors import FitWarning, InputError
 from consensus.results.folder import MANIFEST, results_folder
 
@@ -33,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("Numeric ratings are not updated: fit old and new together.")
     out = args.out or _renewable(args.fit)
     spare_questions(out)
+    args.anonymise |= was_anonymised(args.fit)
     options = given(args, FITTING) | reading_options(args)
     warnings.simplefilter("ignore", FitWarning)  # the summary says it all
     with results_folder(out, FILES) as folder:

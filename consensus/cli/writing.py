@@ -63,6 +63,7 @@ def write_fit(fit: "Fit", folder: Path, args: argparse.Namespace) -> None:
         dependence=asdict(fit.dependence),
         degrees_of_freedom=fit.degrees_of_freedom._asdict(),
         predictive_checks={"ok": fit.checks.ok, "findings": fit.checks.findings},
+        anonymised=args.anonymise,
     )
     fit.report(folder / "report.html", anonymise=args.anonymise)
     fit.save(folder)
@@ -79,6 +80,14 @@ def write_diagnostics(fit: "Fit | NormalFit", folder: Path, **more: Any) -> None
     }
     text = json.dumps(record | more, indent=2, default=plain)
     (folder / "diagnostics.json").write_text(text + "\n")
+
+
+def was_anonymised(folder: str) -> bool:
+    """Tell whether `write_fit` kept raters' names off the report in a folder."""
+    with suppress(OSError, ValueError):  # then it is no folder of results
+        text = (Path(folder).expanduser() / "diagnostics.json").read_bytes()
+        return json.loads(text).get("anonymised", False)
+    return False
 
 
 def write_labels(labelling: "Labelling", folder: Path) -> None:
