@@ -9,10 +9,10 @@ from consensus.cli.fitting import (
     PRIORS,
     PROGRAM,
     chosen_model,
-    model_name,
+    fitting_options,
 )
 from consensus.cli.folders import spare_questions
-from consensus.cli.options import add_options, given
+from consensus.cli.options import add_options
 from consensus.cli.reading import add_reading_arguments, reading_options
 from consensus.cli.writing import FILES, add_writing_arguments, finish, write_fit
 from consensus.errors import FitWarning
@@ -41,10 +41,7 @@ def run(args: argparse.Namespace) -> int:
     from consensus.workflow.fitting import fit
 
     spare_questions(args.out)
-    source, reading, options = args.file, reading_options(args), given(args, FITTING)
-    if not (model_name(args) or args.stan):
-        # A prior on the prevalence alone names no model.
-        options.setdefault("dependence", "estimate")
+    source, reading, options = args.file, reading_options(args), fitting_options(args)
     warnings.simplefilter("ignore", FitWarning)  # the summary says it all
     if args.at_prevalence is not None:
         check_prevalence(args.at_prevalence)

@@ -7,9 +7,15 @@ from collections import defaultdict
 from functools import partial
 from typing import TYPE_CHECKING
 
-from consensus.cli.fitting import FITTING, MODEL_NAMES, PRIORS, chosen_model, model_name
+from consensus.cli.fitting import (
+    FITTING,
+    MODEL_NAMES,
+    PRIORS,
+    chosen_model,
+    fitting_options,
+)
 from consensus.cli.folders import spare_fit
-from consensus.cli.options import add_options, given
+from consensus.cli.options import add_options
 from consensus.cli.reading import add_reading_arguments, names, reading_options
 from consensus.cli.writing import TABLES, add_anonymise, finish, tables_of, write_labels
 from consensus.errors import FitWarning
@@ -59,9 +65,7 @@ def run(args: argparse.Namespace) -> int:
     from consensus.workflow.each import fit_each
 
     spare_fit(args.out, "tables")
-    options = reading_options(args) | given(args, FITTING)
-    if not model_name(args):  # a prevalence prior names no model
-        options.setdefault("dependence", "estimate")
+    options = reading_options(args) | fitting_options(args)
     warnings.simplefilter("ignore", FitWarning)  # the summary says it all
     tables = [f"{name}.csv" for name in (*TABLES, *OWN_TABLES)]
     with results_folder(args.out, [*tables, "report.html", SAVED]) as folder:
@@ -69,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
         write_labels(fits, folder)  # type: ignore[arg-type]
         for name, table in _tables(fits).items():
             write_csv(table, folder / f"{name}.csv")
-        fits.report(folder / "report.html", args.anonymise)
+        fits.report(folder / "report.html", anonymise=args.anonymise)
         fits.save(folder)
     is_sound = all(fit.diagnostics.ok for fit in fits.values())
     return finish(fits, args.out, is_sound=is_sound)

@@ -128,6 +128,12 @@ def model_name(args: argparse.Namespace) -> str | None:
     return args.model or next(implied, None)
 
 
+def fitting_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the options of a new fit. A prior on prevalence alone names no model."""
+    is_named = model_name(args) or getattr(args, "stan", None)
+    return ({} if is_named else {"dependence": "estimate"}) | given(args, FITTING)
+
+
 def chosen_model(args: argparse.Namespace) -> "Model | None":
     """Return the model that --model and the priors ask for, if they ask for one."""
     from dataclasses import replace

@@ -34,7 +34,7 @@ class Fits(Results[Fit]):
         What was passed over in the source. Each fit's `Ratings.notes` has the rest.
     """
 
-    def report(self, path: str | os.PathLike, anonymise: bool = False) -> None:
+    def report(self, path: str | os.PathLike, *, anonymise: bool = False) -> None:
         """Write the report on all the questions, one self-contained HTML page.
 
         With `anonymise`, raters are "rater 1" and on, in the order of `by_rater`.
