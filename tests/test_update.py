@@ -123,13 +123,15 @@ def test_unnamed_rows_are_new_items_unless_they_repeat_the_table():
         extended(old, rows)
 
 
-def test_unnamed_rows_are_matched_by_position_however_they_were_numbered(tmp_path):
+def test_unnamed_rows_are_matched_however_they_were_numbered(tmp_path):
     rows = np.random.default_rng(1).integers(2, size=(60, 3))
     table = pd.DataFrame(rows, columns=[*"abc"])
     table[:30].to_csv(path := tmp_path / "old.csv", index=False)
     both = extended(consensus.read(path), table)
     assert both.items.tolist() == list(range(1, 61))
     np.testing.assert_array_equal(both.votes(), consensus.read(table).votes())
+    some = consensus.read(table.sample(20, random_state=1))
+    assert records(extended(some, table)) == records(consensus.read(table))
 
 
 def test_unnamed_rows_by_other_raters_could_be_any_items():

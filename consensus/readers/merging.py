@@ -76,15 +76,12 @@ def _joined(old: Ratings, new: Ratings, repeats: str | None) -> Ratings:
             "Add the counts up, and fit that table."
         )
     notes = [*new.notes]
-    if new.numbered_items:  # Files count from 1 and arrays from 0, so go by position.
-        kept = old.items if _continues(old, new) else old.items[:0]
-        last = pd.to_numeric(pd.Series(old.items), errors="coerce").fillna(0).max()
-        more = pd.RangeIndex(len(new.items) - len(kept)) + int(last) + 1
-        new = replace(new, items=_union(kept, more)[0])
-        if not len(kept):
-            notes.append(
-                f"The rows have no names, so are new items, from {more[0]} on."
-            )
+    if new.numbered_items:
+        if (first := _first_number(old, new)) is None:
+            numbers = pd.to_numeric(pd.Series(old.items), errors="coerce")
+            first = int(numbers.fillna(0).max()) + 1
+            notes.append(f"The rows have no names, so are new items, from {first} on.")
+        new = _numbered_from(first, new)
     items, place = _union(old.items, new.items)
     facts = _facts(old, new, items, place)
     earlier, later = _aligned(old, new, items, place)
@@ -113,22 +110,31 @@ def _joined(old: Ratings, new: Ratings, repeats: str | None) -> Ratings:
     return replace(both, notes=(*old.notes, *notes))
 
 
-def _continues(old: Ratings, new: Ratings) -> bool:
-    """Tell whether unnamed rows are the old table again, with more in it."""
+def _first_number(old: Ratings, new: Ratings) -> int | None:
+    """If unnamed rows are the old table with more in it, say where they count from."""
     if len(new.items) < len(old.items):
-        return False
-    places = np.arange(len(new.items))
-    old, new = _aligned(old, new, new.items, places)
-    if not (lacking := ~_among(old, new)).any():
-        return True
-    shared = _shares_a_place(old, new)
-    if np.count_nonzero(shared & lacking) <= NEARLY_ALIKE * shared.sum():
+        return None
+    is_doubtful = False
+    for first in (0, 1):  # as arrays count, and as files do
+        again = _numbered_from(first, new)
+        earlier, later = _aligned(old, again, *_union(old.items, again.items))
+        if not (lacking := ~_among(earlier, later)).any():
+            return first
+        if np.isin(earlier.item, later.item).any():
+            shared = _shares_a_place(earlier, later)
+            is_doubtful |= (shared & lacking).sum() <= NEARLY_ALIKE * shared.sum()
+    if is_doubtful:
         raise InputError(
             "These rows have no names, and could be new items or the old ones: they "
             "neither repeat the old table nor clearly differ from it. Name the items, "
             "or fit all the ratings afresh."
         )
-    return False
+    return None
+
+
+def _numbered_from(first: int, ratings: Ratings) -> Ratings:
+    items = pd.RangeIndex(first, first + len(ratings.items), name="item")
+    return replace(ratings, items=items)
 
 
 def _without_doubles(
