@@ -222,9 +222,11 @@ class _Splitter:
     def _with_gold(self, table: Table, options: Options) -> Options:
         if self.gold is None:
             return options
-        asked = str(options.question or options.rating).rpartition(".")[2]
-        name = self.gold.replace("*", asked)
-        return replace(options, gold_column=name if table.matching(name) else None)
+        asked = options.rating if options.question is None else options.question
+        # Its name may hold dots, or lie in fields that the gold's lacks: Answer.tone.
+        parts = str(asked).split(".")
+        names = (self.gold.replace("*", ".".join(parts[n:])) for n in range(len(parts)))
+        return replace(options, gold_column=next(filter(table.matching, names), None))
 
 
 def _shortened(names: list[str]) -> list[str]:

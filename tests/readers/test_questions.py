@@ -313,6 +313,14 @@ def test_read_refuses_tags_but_takes_one(read, rows, name):
     assert rows(read(content, tag="dog", rating=rating, **options)) == TAGS["dog"]
 
 
+@pytest.mark.parametrize("names", [("Q1.1", "Q1.2"), ("Rate the tone.", "Is it safe?")])
+def test_a_gold_column_for_each_question_whose_name_has_dots(each, names):
+    gold = {f"gold_{name}": said for name, said in zip(names, "xv", strict=True)}
+    table = renamed("item", "rater", *names).assign(**gold)
+    found = each(table, gold_column="gold_*").ratings
+    assert [one.gold.tolist() for one in found.values()] == [[0, 0], [1, 1]]
+
+
 def test_an_empty_cell_of_a_sheet_is_no_rating_unless_all_agree(each, rows):
     cat = each("id,a,b\ni,cat;dog,cat\nj,,dog", **SEMICOLON).ratings["cat"]
     assert rows(cat) == "i a yes, i b yes, j b no"
