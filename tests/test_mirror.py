@@ -17,6 +17,7 @@ import pytest
 import consensus
 from consensus import ToolchainError
 from consensus.toolchain import cmdstan, install, mirror
+from consensus.workflow.each import fit_each  # its kernels stay in the usual cache
 
 PASSWORD, TOKEN = "open-sesame", "tk-abracadabra"
 RECORD = {"name": "cmdstan", "version": "2.39.0", "build": "0", "build_number": 0}
@@ -173,7 +174,7 @@ def test_a_silent_network_is_waited_for_once_and_then_gibbs_is_used(
     write(home / ".condarc", f"channel_alias: http://{host}/silent")
     table = consensus.simulate(60, 4, 2, accuracy=0.9, seed=1).ratings.to_frame()
     table = table.assign(again=table["rating"])
-    fits = consensus.fit_each(table, "dawid-skene", rating=["rating", "again"], seed=1)
+    fits = fit_each(table, "dawid-skene", rating=["rating", "again"], seed=1)
     assert [fit.settings.method for fit in fits.values()] == ["gibbs"] * 2
     assert caplog.text.count("timed out") == 1
     assert len(set(unanswered)) == len(unanswered)
