@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -174,6 +175,15 @@ def test_errors_in_a_program_are_shown(built, tmp_path):
     source.write_text("model { target += nowhere; }")
     with pytest.raises(ToolchainError, match=r"(?s)wrong\.stan.*nowhere"):
         toolchain.program(source)
+
+
+def test_includes_are_found_in_folders_with_a_comma(real, tmp_path, monkeypatch):
+    ours = shutil.copytree(build.STAN, tmp_path / "Acme, Inc" / "stan")
+    monkeypatch.setattr(build, "STAN", ours)
+    (ours / "case_study/mace.stan").write_text((ours / "mace.stan").read_text())
+    theirs = write_program(tmp_path / "Doe, Jo")
+    for source in (ours / "mace.stan", ours / "case_study/mace.stan", theirs):
+        assert toolchain.declarations(source)["parameters"]
 
 
 def test_a_failed_compilation_is_shown(built, monkeypatch):

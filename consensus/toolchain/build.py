@@ -9,7 +9,6 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -116,7 +115,7 @@ class Builder:
 
     def executable(self, source: Path) -> Path:
         """Return where the cache keeps a program, whether or not it is built yet."""
-        texts = _texts(source, _include_folders(source))
+        texts = _texts(source)
         digest = self._digest(self.flags.stanc, list(texts.values()))
         return cache_folder() / "programs" / f"{source.stem}-{digest}{EXE}"
 
@@ -198,9 +197,12 @@ class Builder:
 
 def translate(cmdstan: CmdStan, source: Path, *options: str) -> str:
     """Run stanc and return what it prints; raise ToolchainError in its own words."""
-    includes = ",".join(map(str, _include_folders(source)))
+    # Stanc splits its include paths at commas, which a folder's full path may have.
+    source = source.resolve()
+    ours = os.path.relpath(STAN, source.parent) if STAN in source.parents else STAN
     done = subprocess.run(
-        [cmdstan.stanc, *options, f"--include-paths={includes}", source],
+        [cmdstan.stanc, *options, f"--include-paths=.,{ours}", source],
+        cwd=source.parent,
         capture_output=True,
         text=True,
         errors="replace",
@@ -218,16 +220,12 @@ def _still_running(process: subprocess.Popen) -> bool:
     return False
 
 
-def _include_folders(source: Path) -> list[Path]:
-    return [source.parent, STAN]
-
-
-def _texts(source: Path, folders: Sequence[Path]) -> dict[Path, str]:
+def _texts(source: Path) -> dict[Path, str]:
     """Read a program and all that it includes. Missing includes are stanc's to tell."""
     if not source.is_file():
         raise ToolchainError(f"There is no Stan program {source}. Check its name.")
     texts: dict[Path, str] = {}
-    unread = [source]
+    unread, folders = [source], [source.parent, STAN]
     while unread:
         if (path := unread.pop().resolve()) not in texts:
             texts[path] = path.read_text("utf-8", errors="replace")
