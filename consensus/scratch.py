@@ -13,6 +13,8 @@ from pathlib import Path
 _TERMINATIONS = [s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP")]
 # Made only once the lock beside it is held. So if that lock is free, its owner is dead.
 _WORK, _LOCK = "consensus-scratch", "lock"
+# The lock is held, or the file system has none.
+_NOT_LOCKED = OSError, NotImplementedError
 
 
 class Terminated(SystemExit):
@@ -52,7 +54,7 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     prefix = ".consensus-" if parent else "consensus-"
     parent = parent or Path(tempfile.gettempdir())
     for work in list(parent.glob(f"{prefix}*/{_WORK}")):
-        with suppress(OSError):  # which a lock that is held raises too
+        with suppress(*_NOT_LOCKED):
             with FileLock(work.with_name(_LOCK), blocking=False):
                 shutil.rmtree(work)
             shutil.rmtree(work.parent)
@@ -61,8 +63,8 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
             "", prefix, parent, ignore_cleanup_errors=True
         )
         folder = stack.enter_context(made)
-        with suppress(OSError):  # where locks don't work, nobody clears it either
-            stack.enter_context(FileLock(Path(folder, _LOCK)))
+        with suppress(*_NOT_LOCKED):  # where locks don't work, nobody clears it either
+            stack.enter_context(FileLock(Path(folder, _LOCK), blocking=False))
         (work := Path(folder, _WORK)).mkdir()
         try:
             yield work

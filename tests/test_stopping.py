@@ -1,5 +1,6 @@
 """A run that is stopped or killed leaves nothing running, and nothing for long."""
 
+import errno
 import os
 import signal
 import sys
@@ -112,6 +113,18 @@ def test_the_users_folders_and_our_own_live_ones_stay(tmp_path):
         assert first.is_dir()
     assert list(tmp_path.iterdir()) == [theirs]
     assert (theirs / "lock").read_text() == "theirs"
+
+
+@pytest.mark.filterwarnings("ignore:flock not supported")
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK])
+def test_a_file_system_without_locks_can_hold_results(tmp_path, monkeypatch, code):
+    def flock(*_):
+        raise OSError(code, "no locks here")
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    with scratch_folder(tmp_path) as first, scratch_folder(tmp_path):
+        assert first.is_dir()
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_second_signal_does_not_cut_the_clearing_up_short(tmp_path):
