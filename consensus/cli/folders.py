@@ -14,7 +14,7 @@ def load_one(path: str) -> "Fit | NormalFit":
     """Load a saved fit; for the results of several questions, say where theirs are."""
     from consensus.workflow.loading import load
 
-    if questions := questions_in(path):
+    if (questions := questions_in(path)) and not _holds_fit(path):
         raise InputError(
             f"{path} holds a fit for each question. Give the folder of one, such as "
             f"{questions[0]}."
@@ -40,9 +40,13 @@ def spare_questions(out: str) -> None:
 
 def spare_fit(out: str, lost: str) -> None:
     """Refuse to write over some of the results of a fit."""
-    from consensus.results.archive import FILE_NAME
-
-    if (Path(out).expanduser() / FILE_NAME).exists():
+    if _holds_fit(out):
         raise InputError(
             f"{out} holds a fit, whose {lost} would be lost. Choose another --out."
         )
+
+
+def _holds_fit(folder: str) -> bool:
+    from consensus.results.archive import FILE_NAME
+
+    return (Path(folder).expanduser() / FILE_NAME).exists()
