@@ -73,6 +73,19 @@ def test_joint_tables(simulated, fits):
         fits.joined("effects")
 
 
+@pytest.mark.parametrize("classes", [[False, True], ["1", "unsure"]])
+def test_classes_that_could_be_confused_are_joined_as_text(simulated, classes):
+    table = simulated[0].query("criterion == 'safe'").drop(columns="criterion")
+    passed = (table.pop("rating") == "pass").astype(int)
+    table = table.assign(p=passed, q=passed.map(dict(enumerate(classes))))
+    fits = consensus.fit_each(table, rating=["p", "q"], method="map")
+    spelled = list(map(str, classes))
+    assert list(fits.probabilities) == list(dict.fromkeys(["0", "1", *spelled]))
+    assert list(fits.probabilities.loc["q"].dropna(axis=1)) == spelled
+    assert list(fits.prevalence.loc["q"].index) == spelled
+    assert list(fits.joined("confusion").loc["p"].index.unique("rating")) == ["0", "1"]
+
+
 def test_raters_across_questions(fits):
     accuracy = fits.by_rater()
     assert (list(accuracy.index), list(accuracy)) == (list(SKILL), list(CLASSES))
@@ -159,6 +172,40 @@ def test_command(simulated, tmp_path, capsys):
     assert main([*words, "--question", "safe,tone"]) == 0  # and the rest is stale
     assert sorted(p.name for p in (out / "questions").iterdir()) == ["safe", "tone"]
     assert not (out / "differences.csv").exists()
+
+
+def test_no_other_command_writes_over_the_questions(
+    simulated, tmp_path, monkeypatch, capsys
+):
+    def refusal(line):
+        assert main(line.split()) == 2
+        return capsys.readouterr().err
+
+    monkeypatch.chdir(tmp_path)
+    simulated[0].to_csv("all.csv", index=False)
+    assert main(["fit-each", "all.csv", "--out", "out", "--method", "map"]) == 0
+    tone = "out/questions/tone all.csv --question tone"
+    for line in ("fit all.csv --question tone", f"predict {tone}", f"update {tone}"):
+        assert "would be lost" in refusal(f"{line} --out out")
+    for line in ("plan out", "predict out all.csv --out new", "update out all.csv"):
+        assert "such as out/questions/safe" in refusal(line)
+    assert "one of several questions" in refusal(f"update {tone}")
+    assert main(f"update {tone} --out tone".split()) == 0
+
+
+def test_lists_of_questions_as_they_are_typed(simulated, tmp_path):
+    table = simulated[0].query("criterion == 'safe'").drop(columns="criterion")
+    safe, tone, age = (word * 70 for word in ("safe", "tone", "ages"))  # no file's name
+    said = table.pop("rating")
+    table = table.assign(**{safe: said, tone: said, age: table["item"] % 5})
+    table.to_csv(path := tmp_path / "ratings.csv", index=False)
+    words = ["fit-each", str(path), "--out", str(tmp_path / "out"), "--method", "map"]
+    assert main([*words, "--question", f"{safe},{tone},", "--covariates", age]) == 0
+    assert list(pd.read_csv(tmp_path / "out/questions.csv")["question"]) == [safe, tone]
+    with pytest.raises(InputError, match="lists no question"):
+        consensus.fit_each(table, question=[])
+    with pytest.raises(InputError, match="for 'tone', --positive"):
+        consensus.fit_each(simulated[0], positive={"tone": 1})
 
 
 def test_command_on_tags_and_predicting_one(tagged, tmp_path, monkeypatch):

@@ -85,6 +85,14 @@ def test_the_command_renews_the_folder(weeks, tmp_path, capsys):
     assert consensus.load(out).ratings.n_ratings == len(table)
 
 
+def test_an_anonymised_report_stays_so(weeks, tmp_path):
+    table = weeks[1].assign(rater=weeks[1]["rater"].map("{}@example.org".format))
+    table.to_csv(path := tmp_path / "ratings.csv", index=False)
+    words = [str(path), "--out", str(tmp_path), "--method", "map", "--anonymise"]
+    assert main(["fit", *words]) == main(["update", str(tmp_path), str(path)]) == 0
+    assert "example.org" not in (tmp_path / "report.html").read_text()
+
+
 @pytest.mark.parametrize(
     ("new", "repeats", "expected"),
     [
@@ -113,6 +121,24 @@ def test_unnamed_rows_are_new_items_unless_they_repeat_the_table():
     rows[0, 0] ^= 1
     with pytest.raises(consensus.InputError, match="no names"):
         extended(old, rows)
+
+
+def test_unnamed_rows_are_matched_however_they_were_numbered(tmp_path):
+    rows = np.random.default_rng(1).integers(2, size=(60, 3))
+    table = pd.DataFrame(rows, columns=[*"abc"])
+    table[:30].to_csv(path := tmp_path / "old.csv", index=False)
+    both = extended(consensus.read(path), table)
+    assert both.items.tolist() == list(range(1, 61))
+    np.testing.assert_array_equal(both.votes(), consensus.read(table).votes())
+    some = consensus.read(table.sample(20, random_state=1))
+    assert records(extended(some, table)) == records(consensus.read(table))
+
+
+def test_unnamed_rows_by_other_raters_could_be_any_items():
+    rows = np.random.default_rng(1).integers(2, size=(30, 3))
+    old = consensus.read(pd.DataFrame(rows, columns=[*"abc"]))
+    with pytest.raises(consensus.InputError, match="no names"):
+        extended(old, pd.DataFrame(1 - rows, columns=[*"def"]))
 
 
 def test_anonymous_votes_are_added_or_replaced_only_when_told():
@@ -149,6 +175,14 @@ def test_what_is_known_of_items_carries_over():
         extended(old, None, gold={"1": "n"})
 
 
+@pytest.mark.parametrize("new", [None, long(("3", "a", "cat"))])
+def test_gold_is_read_with_the_reading_options(new):
+    options = {"multilabel": ";", "tag": "dog", "missing": "skip"}
+    old = consensus.read(long(("1", "a", "cat;dog"), ("2", "a", "cat")), **options)
+    both = extended(old, new, gold={"1": "dog;owl", "2": "skip"}, **options)
+    assert both.gold[:2].tolist() == [1, -1]
+
+
 def test_predictions_carry_over():
     def predicted(item, chance):
         return pd.DataFrame({"n": 1 - chance, "y": chance}, [item])
@@ -156,6 +190,25 @@ def test_predictions_carry_over():
     old = consensus.read(OLD, predictions=predicted("1", 0.75))
     both = extended(old, long("3ay"), predictions=predicted("3", 0.5))
     np.testing.assert_array_equal(both.predictions[:, 1], [0.75, np.nan, 0.5])
+
+
+@pytest.mark.parametrize("is_read", [False, True])
+def test_with_predictions_an_answer_that_is_no_class_keeps_its_spelling(is_read):
+    def options(item):
+        return {"predictions": pd.DataFrame({"n": 0.5, "y": 0.5}, [item])}
+
+    old = consensus.read(long("1ay", "1bn", "2au"), classes="n,y", **options("1"))
+    new, reading = long("3aU", "3by"), options("3")
+    if is_read:
+        new, reading = consensus.read(new, classes="n,y", **reading), {}
+    assert records(extended(old, new, **reading)) == ["1ay", "1bn", "2au", "3au", "3by"]
+    fit = consensus.fit(old, "dawid-skene", method="map")
+    assert records(fit.predict(new, **reading).ratings) == ["3au", "3by"]
+
+
+def test_a_record_counts_once_when_the_classes_are_spelled_anew():
+    both = extended(OLD, long("1ay", "1bn", "3an"), classes=["Y", "N"])
+    assert records(both) == ["1aY", "1bN", "2aY", "2aY", "3aN"]
 
 
 def test_pattern_counts_and_nothing_at_all_are_refused():

@@ -5,14 +5,20 @@ import json
 import warnings
 from collections import defaultdict
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from consensus.cli.fitting import FITTING, MODEL_NAMES, PRIORS, chosen_model, model_name
-from consensus.cli.options import add_options, given
+from consensus.cli.fitting import (
+    FITTING,
+    MODEL_NAMES,
+    PRIORS,
+    chosen_model,
+    fitting_options,
+)
+from consensus.cli.folders import spare_fit
+from consensus.cli.options import add_options
 from consensus.cli.reading import add_reading_arguments, names, reading_options
 from consensus.cli.writing import TABLES, add_anonymise, finish, tables_of, write_labels
-from consensus.errors import FitWarning, InputError
+from consensus.errors import FitWarning
 from consensus.results.folder import results_folder
 
 if TYPE_CHECKING:
@@ -24,7 +30,9 @@ OWN_TABLES = ("questions", "findings", "accuracy", "tags")
 
 
 def _one_or_several(text: str) -> str | list[str]:
-    return text if Path(text).is_file() or "," not in text else names(text)
+    from consensus.readers.outside import is_table
+
+    return text if "," not in text or is_table(text) else [*filter(None, names(text))]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,26 +61,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Fit, write the results and print the summary."""
     from consensus.readers.spreadsheet import write_csv
-    from consensus.results.archive import FILE_NAME
-    from consensus.results.each import FOLDER
+    from consensus.results.each import SAVED
     from consensus.workflow.each import fit_each
 
-    if (Path(args.out).expanduser() / FILE_NAME).exists():
-        raise InputError(
-            f"{args.out} holds a fit, whose tables would be lost. Choose another --out."
-        )
-    options = reading_options(args) | given(args, FITTING)
-    if not model_name(args):  # a prevalence prior names no model
-        options.setdefault("dependence", "estimate")
+    spare_fit(args.out, "tables")
+    options = reading_options(args) | fitting_options(args)
     warnings.simplefilter("ignore", FitWarning)  # the summary says it all
-    files = [f"{name}.csv" for name in (*TABLES, *OWN_TABLES)]
-    files += ["report.html", f"{FOLDER}/*/{FILE_NAME}"]
-    with results_folder(args.out, files) as folder:
+    tables = [f"{name}.csv" for name in (*TABLES, *OWN_TABLES)]
+    with results_folder(args.out, [*tables, "report.html", SAVED]) as folder:
         fits = fit_each(args.file, chosen_model(args), **options)
         write_labels(fits, folder)  # type: ignore[arg-type]
         for name, table in _tables(fits).items():
             write_csv(table, folder / f"{name}.csv")
-        fits.report(folder / "report.html", args.anonymise)
+        fits.report(folder / "report.html", anonymise=args.anonymise)
         fits.save(folder)
     is_sound = all(fit.diagnostics.ok for fit in fits.values())
     return finish(fits, args.out, is_sound=is_sound)
@@ -81,13 +82,11 @@ def run(args: argparse.Namespace) -> int:
 def _tables(fits: "Fits") -> dict[str, "pd.DataFrame"]:
     import pandas as pd
 
-    from consensus.results.each import stacked
-
     by_name: dict[str, dict] = defaultdict(dict)
     for question, fit in fits.items():
         for name, table in tables_of(fit).items():
             by_name[name][question] = table
-    tables = {name: stacked(parts) for name, parts in by_name.items()}
+    tables = {name: fits.stacked(parts) for name, parts in by_name.items()}
     fitted = fits.overview.astype(object).assign(folder=pd.Series(fits.folders))
     skipped = pd.DataFrame({"not_fitted": fits.skipped}, dtype=object)
     tables["questions"] = pd.concat([fitted, skipped]).rename_axis("question")

@@ -11,8 +11,8 @@ from consensus.errors import InputError
 from consensus.ratings import UNKNOWN, Ratings, positions
 from consensus.readers import labels
 from consensus.readers.columns import Column, as_text
-from consensus.readers.options import Options, as_list
-from consensus.readers.reading import read
+from consensus.readers.options import Options
+from consensus.readers.reading import amended, read
 from consensus.wording import counted, listed, quoted
 
 log = logging.getLogger(__name__)
@@ -31,17 +31,33 @@ def extended(
     **reading: Any,
 ) -> Ratings:
     """Add the ratings of a source, and any gold. The options are those of `read`."""
-    Options(repeats=repeats)  # refuses any other value
-    if source is None and (reading or repeats or gold is None):
+    evidence = reading.keys() & {"covariates", "predictions"}
+    if source is None and (evidence or gold is None):
         raise InputError("An update needs new ratings, or else gold items alone.")
+    options = Options(
+        repeats=repeats, **{n: reading[n] for n in reading.keys() - evidence}
+    )
+    old = read(old, classes=classes)
     if source is not None:
-        names = dict.fromkeys([*old.classes, *old.categories])
-        if classes is not None or "predictions" in reading:
-            names = dict.fromkeys(old.classes if classes is None else as_list(classes))
         if repeats and not old.anonymous:
             reading["repeats"] = repeats
-        old = _joined(old, read(source, classes=list(names), **reading), repeats)
-    return read(old, gold=gold, classes=classes, positive=positive)
+        old = _joined(old, read_alike(old, source, reading), repeats)
+    return read(amended(old, gold, options), positive=positive)
+
+
+def read_alike(old: Ratings, source: Any, reading: dict[str, Any]) -> Ratings:
+    """Read more ratings, with any class or answer that `old` has spelled as there."""
+    names = dict.fromkeys([*old.classes, *old.categories])
+    own = source.predictions if isinstance(source, Ratings) else None
+    if own is not None or reading.get("predictions") is not None:
+        names = dict.fromkeys(old.classes)  # they need a column for each name
+    new = read(source, classes=list(names), **reading)
+    places = map(labels.Names(old.categories).find, new.categories)
+    spelled = [
+        name if place is None else old.categories[place]
+        for name, place in zip(new.categories, places, strict=True)
+    ]
+    return replace(new, categories=pd.Index(spelled, name="rating"))
 
 
 def left_behind(old: Ratings, new: Ratings) -> pd.Index:
@@ -54,17 +70,18 @@ def left_behind(old: Ratings, new: Ratings) -> pd.Index:
 
 
 def _joined(old: Ratings, new: Ratings, repeats: str | None) -> Ratings:
-    if (old.counts != 1).any() or (new.counts != 1).any():
+    if old.is_counted or new.is_counted:
         raise InputError(
             "Pattern counts name no items, so old and new cannot be told apart. "
             "Add the counts up, and fit that table."
         )
     notes = [*new.notes]
-    if new.numbered_items and not _continues(old, new):
-        last = pd.to_numeric(pd.Series(old.items), errors="coerce").fillna(0).max()
-        items = pd.RangeIndex(len(new.items), name="item") + int(last) + 1
-        new = replace(new, items=items)
-        notes.append(f"The rows have no names, so are new items, from {items[0]} on.")
+    if new.numbered_items:
+        if (first := _first_number(old, new)) is None:
+            numbers = pd.to_numeric(pd.Series(old.items), errors="coerce")
+            first = int(numbers.fillna(0).max()) + 1
+            notes.append(f"The rows have no names, so are new items, from {first} on.")
+        new = _numbered_from(first, new)
     items, place = _union(old.items, new.items)
     facts = _facts(old, new, items, place)
     earlier, later = _aligned(old, new, items, place)
@@ -93,19 +110,31 @@ def _joined(old: Ratings, new: Ratings, repeats: str | None) -> Ratings:
     return replace(both, notes=(*old.notes, *notes))
 
 
-def _continues(old: Ratings, new: Ratings) -> bool:
-    """Tell whether unnamed rows are the old table again, with more in it."""
+def _first_number(old: Ratings, new: Ratings) -> int | None:
+    """If unnamed rows are the old table with more in it, say where they count from."""
     if len(new.items) < len(old.items):
-        return False
-    old, new = _aligned(old, new, *_union(old.items, new.items))
-    shared = _shares_a_place(old, new)
-    differing = np.count_nonzero(shared & ~_among(old, new))
-    if 0 < differing < NEARLY_ALIKE * shared.sum():
+        return None
+    is_doubtful = False
+    for first in (0, 1):  # as arrays count, and as files do
+        again = _numbered_from(first, new)
+        earlier, later = _aligned(old, again, *_union(old.items, again.items))
+        if not (lacking := ~_among(earlier, later)).any():
+            return first
+        if np.isin(earlier.item, later.item).any():
+            shared = _shares_a_place(earlier, later)
+            is_doubtful |= (shared & lacking).sum() <= NEARLY_ALIKE * shared.sum()
+    if is_doubtful:
         raise InputError(
-            f"These rows have no names, and repeat the old ones but for {differing:,} "
-            "ratings. If they are the same items, fit them afresh; if not, name them."
+            "These rows have no names, and could be new items or the old ones: they "
+            "neither repeat the old table nor clearly differ from it. Name the items, "
+            "or fit all the ratings afresh."
         )
-    return not differing
+    return None
+
+
+def _numbered_from(first: int, ratings: Ratings) -> Ratings:
+    items = pd.RangeIndex(first, first + len(ratings.items), name="item")
+    return replace(ratings, items=items)
 
 
 def _without_doubles(

@@ -67,7 +67,8 @@ def split(source: Any, question: Any, options: Options) -> tuple[list[Part], lis
     table = open_table(source, options, every_sheet=str(question) == "sheet")
     gold = str(options.gold_column) if "*" in str(options.gold_column) else None
     options = replace(options, each=True)
-    options = replace(options, gold_column=None) if gold else options
+    if gold:
+        options.gold_column = None
     splitter = _Splitter(recognise(table, options), gold)
     if is_list_like(options.rating):
         if is_list_like(question):
@@ -75,9 +76,8 @@ def split(source: Any, question: Any, options: Options) -> tuple[list[Part], lis
         names = {name: name for name in as_list(options.rating)}
         parts = list(splitter.asked(table, options, "rating", names, question))
     elif is_list_like(question):
-        parts = list(
-            splitter.asked(table, options, "question", {n: n for n in question})
-        )
+        names = {name: name for name in question}
+        parts = list(splitter.asked(table, options, "question", names))
     else:
         parts = list(splitter.parts(table, options, question))
 
@@ -173,6 +173,8 @@ class _Splitter:
         flat: bool = False,
     ) -> Iterator[Part]:
         """Yield what `read` finds with each of some values of an option."""
+        if not names:
+            raise InputError(f"--{option} lists no question")
         refuse_too_many(len(names), "list some with --question")
         for name, value in names.items():
             one = replace(options, **{option: value})
@@ -220,9 +222,11 @@ class _Splitter:
     def _with_gold(self, table: Table, options: Options) -> Options:
         if self.gold is None:
             return options
-        asked = str(options.question or options.rating).rpartition(".")[2]
-        name = self.gold.replace("*", asked)
-        return replace(options, gold_column=name if table.matching(name) else None)
+        asked = options.rating if options.question is None else options.question
+        # Its name may hold dots, or lie in fields that the gold's lacks: Answer.tone.
+        parts = str(asked).split(".")
+        names = (self.gold.replace("*", ".".join(parts[n:])) for n in range(len(parts)))
+        return replace(options, gold_column=next(filter(table.matching, names), None))
 
 
 def _shortened(names: list[str]) -> list[str]:

@@ -313,6 +313,14 @@ def test_read_refuses_tags_but_takes_one(read, rows, name):
     assert rows(read(content, tag="dog", rating=rating, **options)) == TAGS["dog"]
 
 
+@pytest.mark.parametrize("names", [("Q1.1", "Q1.2"), ("Rate the tone.", "Is it safe?")])
+def test_a_gold_column_for_each_question_whose_name_has_dots(each, names):
+    gold = {f"gold_{name}": said for name, said in zip(names, "xv", strict=True)}
+    table = renamed("item", "rater", *names).assign(**gold)
+    found = each(table, gold_column="gold_*").ratings
+    assert [one.gold.tolist() for one in found.values()] == [[0, 0], [1, 1]]
+
+
 def test_an_empty_cell_of_a_sheet_is_no_rating_unless_all_agree(each, rows):
     cat = each("id,a,b\ni,cat;dog,cat\nj,,dog", **SEMICOLON).ratings["cat"]
     assert rows(cat) == "i a yes, i b yes, j b no"
@@ -365,6 +373,19 @@ def test_rare_and_listed_tags(each):
     assert each(text, **SEMICOLON).skipped == {"owl": "it was used only once"}
     found = each(text, classes=["dog", "emu"], **SEMICOLON)
     assert (list(found.ratings), list(found.skipped)) == (["dog"], ["emu"])
+    assert "not classes" not in " ".join(found.ratings["dog"].notes)
+
+
+def test_a_tag_that_nobody_chose_is_refused(read):
+    with pytest.raises(InputError, match="no answer has the tag 'dgo', only 'cat'"):
+        read(csv(JOINED), tag="dgo", rating="tags", **SEMICOLON)
+
+
+@pytest.mark.parametrize("answer", ["", "none", "cat"])
+def test_new_items_need_not_have_the_tag(read, rows, answer):
+    text = f"item,rater,rating\nk,a,{answer}\nk,b,{answer}"
+    new = read(text, tag="dog", classes=["no", "yes"], **SEMICOLON)
+    assert rows(new) == "k a no, k b no"
 
 
 @pytest.mark.parametrize("size", [30, 300])
