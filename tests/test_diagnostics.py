@@ -194,13 +194,8 @@ def test_every_models_masses_match_enumeration(name, design, gold):
     expected = sorted(evidence.relabeling_masses(ratings, name).values(), reverse=True)
     fit = consensus.fit(ratings, name, method="gibbs", seed=1)
     found = [relabeling["mass"] for relabeling in fit.diagnostics.relabelings]
-    if gold and name in ("hierarchical", "pooled"):
-        # The tails are then so long that one draw can decide. A miss must be a warning.
-        is_doubted = "uncertain-labeling" in exact.codes(fit)
-        assert is_doubted or found[0] == pytest.approx(expected[0], abs=0.1)
-    else:
-        # Both sides average ratios with long tails, and part ways where basins meet.
-        np.testing.assert_allclose(found, expected, rtol=0.5, atol=0.015)
+    # Both sides average ratios with long tails, and part ways where basins meet.
+    np.testing.assert_allclose(found, expected, rtol=0.5, atol=0.015)
 
 
 @pytest.mark.parametrize("name", ["hierarchical", "pooled"])

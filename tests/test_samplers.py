@@ -269,3 +269,19 @@ def test_auto_picks_by_shape_for_a_named_model(clean):
 def test_the_default_needs_no_stan(clean, options):
     fit = consensus.fit(clean.ratings, warmup=10, draws=10, seed=1, **options)
     assert fit.diagnostics.method == "gibbs"
+
+
+@pytest.mark.parametrize("shape", [(2000, 8, 20), (3000, 10, 50)])
+def test_the_default_settles_with_many_classes(shape):
+    """Drawn rows are all but 0 where they have no ratings, which holds items still."""
+    made = consensus.simulate(*shape, ratings_per_item=5, seed=1)
+    assert consensus.fit(made.ratings, seed=1).diagnostics.ok
+
+
+def test_gold_items_are_not_counted_among_those_that_a_relabeling_moves():
+    ratings = consensus.simulate(30, 4, 3, gold=10, seed=1).ratings
+    model, rng = consensus.DawidSkene().bind(ratings), generator(1)
+    draw = {name: value[None] for name, value in model.start("data", rng).items()}
+    (_, free, gold), _ = model.classify(draw, model.vote, rng)
+    assert (free.items.sum(), gold.items.sum()) == (20, 10)
+    assert free.ratings.sum() + gold.ratings.sum() == ratings.n_ratings

@@ -87,7 +87,7 @@ def reassign(
     classes, categories = counts.shape[1], np.uint32(counts.shape[2])
     drawn, counter = np.empty(classes), new_counter(rng)
     for p in range(len(count)):
-        if count[p] <= FEW:
+        if 0 < count[p] <= FEW:
             counter += GOLDEN
             k = choose(probabilities, p, uniform(counter))
             if count[p] == 1 and items[p, k] == 1:
