@@ -124,7 +124,7 @@ class Masses:
         copies = model.free_patterns.copies
         voted = model.vote
         voted *= copies[:, None] / max(copies.sum(), 1)
-        vote = probabilities.T @ voted
+        vote = probabilities.T @ voted.astype(probabilities.dtype, copy=False)
         scores = model.class_scores(sample)
         promise = scores.mean(0) + TIE * vote
         stay = np.arange(len(vote))

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.random import Generator
 
 from consensus.diagnostics.masses import Masses, best_move
-from consensus.engines.chain import Chain, pooled_estimates
+from consensus.engines.chain import Chain
 from consensus.models.base.latent_class import LatentClass
 from consensus.numerics.categorical import normalised
 
@@ -135,9 +135,8 @@ def _weighed(
         step = max(len(members) * len(members[0].kept) // most, len(members))
         draws = np.vstack([chain.kept[::step] for chain in members])
         visited = [np.argsort(mode.move)[first.move] for mode in modes]
-        probabilities = pooled_estimates(members)
         return Masses.around(
-            model, model.layout.split(draws), probabilities, rng, visited
+            model, model.layout.split(draws), members[0].estimates, rng, visited
         )
 
     masses = around(modes[0])

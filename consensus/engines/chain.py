@@ -1,6 +1,7 @@
 """What is kept of a chain as its draws stream by, whichever sampler makes them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -78,7 +79,7 @@ class Chain:
         self, vector: np.ndarray, estimates: np.ndarray, statistics: Draws
     ) -> None:
         """End a stretch: its last draw, summed item estimates, and sampler's record."""
-        self.end = self.model.layout.split(vector.copy())
+        self.end = self.model.layout.split(vector)
         if self._estimates is not None:
             self._estimates *= self._averaged
             estimates += self._estimates
@@ -106,6 +107,10 @@ class Chain:
         """For each entry, whether all its draws were."""
         return np.isfinite(self._sums[:, 1]).all(0)
 
+    def mean(self, half: int) -> np.ndarray:
+        """Return each entry's mean over half 0 or 1."""
+        return self._origin + self._sums[half, 0] / (self.draws // 2)
+
     def moments(
         self, half: int | None = None, span: slice = slice(None)
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -126,11 +131,19 @@ def pooled_moments(chains: Sequence[Chain]) -> tuple[np.ndarray, np.ndarray]:
     return mean, variance
 
 
-def half_means(chains: Sequence[Chain]) -> list[Point]:
-    """Return the mean of each half of each chain, as precisely as draws are kept."""
-    model = chains[0].model
-    means = (chain.moments(half)[0] for chain in chains for half in (0, 1))
-    return [model.layout.split(mean.astype(model.precision)) for mean in means]
+class HalfMeans(Sequence):
+    """The mean of each half of each chain. Each may be large, so none is held."""
+
+    def __init__(self, chains: Sequence[Chain]) -> None:
+        self.chains = chains
+
+    def __len__(self) -> int:
+        return 2 * len(self.chains)
+
+    def __getitem__(self, number: Any) -> Any:
+        chain = self.chains[number // 2]
+        mean = chain.mean(number % 2).astype(chain.model.precision, copy=False)
+        return chain.model.layout.split(mean)
 
 
 def pooled_estimates(chains: Sequence[Chain]) -> np.ndarray:

@@ -65,9 +65,8 @@ class Gibbs(Sampler):
                     if is_kept:
                         chain.record(made, densities)
                     bar.update(len(made))
-            if isinstance(sweep, Restful):
-                sweep.rest()
-            chain.rest(made[-1], estimates, {"log_likelihood_total": log_likelihood})
+            end = sweep.rest() if isinstance(sweep, Restful) else made[-1].copy()
+            chain.rest(end, estimates, {"log_likelihood_total": log_likelihood})
 
         with (
             progress_bar("Gibbs sampling", len(self.chains) * (warmup + new)) as bar,

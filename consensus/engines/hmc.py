@@ -109,5 +109,5 @@ class Hmc(Sampler):
         vectors = model.layout.join(draws, count(draws))
         chain.record(vectors, stretch.statistics["lp"])
         estimates = model.score(draws).estimates * len(vectors)
-        chain.rest(vectors[-1], estimates, stretch.statistics)
+        chain.rest(vectors[-1].copy(), estimates, stretch.statistics)
         self.resumptions[number] = stretch.resumption

@@ -74,7 +74,9 @@ def mixing(recalibration: Recalibration, halves: Sequence[Point]) -> Mixing:
 
 def _all_but_each(halves: Sequence[Point]) -> Iterator[Point]:
     """Yield the mean of all the halves but one, for each."""
-    total = {name: sum(half[name] for half in halves) for name in halves[0]}
+    total: Point = {}
+    for half in halves:
+        total = {name: total.get(name, 0) + half[name] for name in half}
     for half in halves:
         yield {name: (total[name] - half[name]) / (len(halves) - 1) for name in total}
 

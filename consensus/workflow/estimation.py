@@ -21,7 +21,7 @@ from consensus.diagnostics.sampler import (
 )
 from consensus.diagnostics.summary import Diagnostics
 from consensus.engines import em
-from consensus.engines.chain import half_means, pooled_estimates
+from consensus.engines.chain import HalfMeans, pooled_estimates
 from consensus.engines.choice import sampler_for
 from consensus.engines.posterior import Posterior
 from consensus.engines.sampler import Sampler
@@ -138,7 +138,7 @@ def _survey(
     if not isinstance(model, LatentClass) or not_finite(sampler):
         return None, []
     if stage:
-        reported = monte_carlo.mixing(stage.after(posterior)[0], half_means(chains))
+        reported = monte_carlo.mixing(stage.after(posterior)[0], HalfMeans(chains))
     if not model.can_relabel:
         return reported, []
     return reported, modes.survey(model, chains, rng, reported and reported.agree)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from consensus.models.base.likelihood import class_probabilities, new_table
+from consensus.models.base.likelihood import fill_table, new_table, padded, weigh
 from consensus.numerics.kernels import (
     GOLDEN,
     choose,
@@ -57,15 +57,17 @@ def count_at_draws(
     Returns, by draw, the assignment's members and counts, and how much of each class's
     items the `reference` probabilities put in each class.
     """
-    members, counts = np.empty_like(prevalence), np.empty_like(confusion)
-    overlaps = np.empty((len(prevalence), *[reference.shape[1]] * 2))
-    assignment, table = Assignment.empty(patterns), new_table(patterns.shape)
-    for draw, point in enumerate(zip(prevalence, confusion, strict=True)):
-        reassign(
-            patterns, class_probabilities(patterns, *point, table)[0], assignment, rng
-        )
-        items, members[draw], counts[draw] = assignment
-        overlaps[draw] = items.T @ reference
+    members, counts = np.zeros_like(prevalence), np.zeros_like(confusion)
+    overlaps = np.zeros((len(prevalence), *[reference.shape[1]] * 2))
+    table = new_table(patterns.shape)
+    for draw in range(len(prevalence)):
+        fill_table(table, confusion[draw])
+        prior = padded(prevalence[draw])
+        for rows, some in patterns.runs():
+            chances, items = np.zeros((2, *reference[rows].shape))
+            weigh(some, prior, table, chances, np.empty(len(items)))
+            reassign(some, chances, Assignment(items, members[draw], counts[draw]), rng)
+            overlaps[draw] += items.T @ reference[rows]
     return members, counts, overlaps
 
 

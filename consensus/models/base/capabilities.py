@@ -76,8 +76,8 @@ class SupportsGibbs(Protocol):
 class Restful(Protocol):
     """A Gibbs chain that can give up its scratch space between runs."""
 
-    def rest(self) -> None:
-        """Free what the next call can work out again."""
+    def rest(self) -> np.ndarray:
+        """Free what the next call can work out again; lend the variables' vector."""
 
 
 #: A point, and a function for its log likelihood plus log prior, less a constant.

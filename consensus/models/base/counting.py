@@ -236,8 +236,9 @@ class _Sweeper:
             classify(state, output.estimates[:0], self.rng)
         self.model.sweeps(state, self.own, output, self.rng)
 
-    def rest(self) -> None:
+    def rest(self) -> np.ndarray:
         self._state = None
+        return self.vector
 
     def _fresh_state(self) -> State:
         patterns, point = self.model.patterns, self.point

@@ -91,7 +91,8 @@ class LatentClass(BoundModel):
     @cached_property
     def monitored(self) -> dict[str, np.ndarray]:
         """The commonest classes' prevalence, and the busiest raters' accuracy."""
-        commonest = np.argsort(-self.vote_counts.items, axis=None, kind="stable")
+        items = self.expected_counts(self.vote).items  # too large to be worth caching
+        commonest = np.argsort(-items, axis=None, kind="stable")
         chosen = {"prevalence": np.sort(commonest[:COMMONEST])}
         if "accuracy" in self.variables:
             chosen["accuracy"] = self.ratings.busiest(BUSIEST)
