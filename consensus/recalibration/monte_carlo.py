@@ -105,9 +105,7 @@ def _without_each(
     for half, mean in enumerate(_all_but_each(halves)):
         fit = whole.given(Posterior(mean, None, {}))
         if cases:
-            every[:, half] = np.moveaxis(
-                _scores(recalibration, items, cases, fit), 2, 0
-            )
+            every[:, half] = _scores(recalibration, items, cases, fit)
         if weight:
             # Near chance, the raters' skill decides how far independence is believed.
             after = min(before * above_chance(fit) / above_chance(whole), MOST_TRUST)
