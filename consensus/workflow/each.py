@@ -8,7 +8,6 @@ from typing import Any
 
 from consensus.engines.settings import FIT_OPTIONS, seed_or_new
 from consensus.errors import FitWarning, InputError
-from consensus.models.base.capabilities import SupportsStan
 from consensus.models.base.model import Model
 from consensus.progress import progress_bar
 from consensus.readers.each import read_each
@@ -108,9 +107,6 @@ def fit_each(
                 fits[name] = fit(data, model, seed=seed, **fitting)
             except InputError as error:
                 skipped[name] = str(error).removesuffix(".")
-            else:
-                if _went_without_stan(fits[name]):  # finding that out may take minutes
-                    fitting["method"] = "gibbs"
             bar.update()
     if not fits:
         name, reason = list(skipped.items())[-1]
@@ -122,9 +118,3 @@ def fit_each(
         message = f"The checks failed for {listed(failed)}: `findings` says why."
         warnings.warn(message, FitWarning, stacklevel=2)
     return Fits(fits, skipped, tuple(read.tags), tuple(read.notes))
-
-
-def _went_without_stan(one: Fit) -> bool:
-    """Tell whether Gibbs sampling ran where "auto" would choose HMC."""
-    is_quick = isinstance(one.bound, SupportsStan) and one.bound.is_quick_in_stan()
-    return is_quick and one.settings.method == "gibbs"

@@ -83,8 +83,7 @@ def fit(
     """
     cores, chosen = cores_to_use(cores), models.resolve(model)
     settings = Settings(
-        # With no model named, nothing is downloaded or built.
-        method="gibbs" if model is None and method == "auto" else method,
+        method=method,
         seed=seed_or_new(seed),
         chains=chains,
         warmup=warmup,
@@ -96,6 +95,7 @@ def fit(
         max_iter=max_iter,
         tol=tol,
     )
-    result = fit_ratings(read(ratings, **reading), chosen, settings, cores)
+    data = read(ratings, **reading)
+    result = fit_ratings(data, chosen, settings, cores, is_named=model is not None)
     warn_if_failed(result.diagnostics)
     return Fit.of(result)

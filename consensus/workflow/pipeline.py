@@ -27,6 +27,8 @@ def fit_ratings(
     settings: Settings,
     cores: int,
     earlier: Result | None = None,
+    *,
+    is_named: bool = True,
 ) -> Result:
     """Fit a model, from a warm start if there is an `earlier` fit of fewer ratings."""
     recalibrates = settings.dependence == "estimate"
@@ -45,9 +47,8 @@ def fit_ratings(
             f"The {chosen.name} model allows for dependence itself. Leave out the "
             "dependence option."
         )
-    if is_default and settings.method == "auto":
-        settings = replace(settings, method="gibbs")  # which needs no Stan
-    settings = replace(settings, method=choose_method(bound, settings.method))
+    method = choose_method(bound, settings.method, is_named=is_named and not is_default)
+    settings = replace(settings, method=method)
     # EM starts afresh: it is quick, and its optimum can depend on its start.
     guess = _guess(earlier, bound) if earlier and settings.method in SAMPLERS else None
     stage = SecondStage(data, bound) if recalibrates else None
