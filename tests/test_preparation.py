@@ -56,6 +56,15 @@ def test_a_rules_accuracy_is_on_the_items_that_it_answered():
     np.testing.assert_allclose(fit.raters["accuracy"], precision, atol=0.1)
 
 
+def test_a_rule_that_abstains_casts_no_vote():
+    table, _, fit = fitted("rules")
+    observed = fit.checks.votes["observed"]
+    assert set(observed.index.unique("rating")) == {0, 1}
+    lowest = table.groupby("item")["rating"].min()
+    assert observed[1, "all"] == (lowest == 1).sum()
+    assert observed.sum() == len(lowest)
+
+
 def test_a_copy_scores_as_its_original_does():
     accuracy = fitted("copy")[2].raters["accuracy"].sort_index()
     assert accuracy[0] == pytest.approx(accuracy[1], abs=0.01)

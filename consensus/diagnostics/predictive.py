@@ -14,6 +14,7 @@ from consensus.findings import Finding, Severity, paragraph
 from consensus.models.base.latent_class import LatentClass
 from consensus.models.base.variables import Point, batches, select
 from consensus.numerics.kernels import compiled
+from consensus.ratings.names import SILENT
 from consensus.ratings.patterns import Patterns
 from consensus.wording import quoted
 
@@ -26,7 +27,7 @@ SUPPORT = {
     "up to half": "the raters were split, with most votes for",
     "over half": "a narrow majority of the raters chose",
     "over 3/4": "nearly all the raters chose",
-    "all": "every rater chose",
+    "all": "every rater who answered chose",
 }
 
 
@@ -157,16 +158,17 @@ def _vote_patterns(
 ) -> tuple[pd.DataFrame, float]:
     design = model.ratings.sample(MOST_RATINGS).expanded(MOST_RATINGS)
     items, categories = len(design.items), len(design.categories)
-    sizes = design.per_item()
+    # The last category of labelling rules is their silence, which is no vote.
+    answers = design.categories.drop(SILENT, errors="ignore")
     row = design.item.astype(int) * categories
 
     def tally(rating: np.ndarray) -> np.ndarray:
         votes = np.bincount(row + rating, minlength=items * categories)
-        votes = votes.reshape(items, categories)[sizes > 0]
-        leader = votes.argmax(1)
-        share = votes[np.arange(len(votes)), leader] / sizes[sizes > 0]
-        support = np.searchsorted([0.5, 0.75, 1 - 1e-9], share)
-        return np.bincount(leader * len(SUPPORT) + support, minlength=categories * 4)
+        votes = votes.reshape(items, categories)[:, : len(answers)]
+        leader, sizes = votes.argmax(1), np.einsum("ic->i", votes)
+        share = votes[np.arange(items), leader] / np.maximum(sizes, 1)
+        cell = leader * len(SUPPORT) + np.searchsorted([0.5, 0.75, 1 - 1e-9], share)
+        return np.bincount(cell[sizes > 0], minlength=len(answers) * len(SUPPORT))
 
     draws = posterior.pooled(REPLICATES)
     tallies: list[np.ndarray] = []
@@ -180,9 +182,7 @@ def _vote_patterns(
     lower, upper = np.quantile(replicates, [0.05, 0.95], axis=0)
     table = pd.DataFrame(
         {"observed": observed, "expected": expected, "lower": lower, "upper": upper},
-        pd.MultiIndex.from_product(
-            [design.categories, pd.Index(list(SUPPORT), name="support")]
-        ),
+        pd.MultiIndex.from_product([answers, pd.Index(list(SUPPORT), name="support")]),
     )
     return table[observed + upper > 0], float(np.mean(distance >= distance[0]))
 
