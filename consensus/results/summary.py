@@ -70,7 +70,7 @@ def _parts(fit: Decisions) -> list[str | pd.DataFrame]:
     if 2 <= len(ratings.groups) <= 3 and (len(ratings.classes) == 2 or not is_ranked):
         differences = one_sided(ratings, fit.differences)
         parts.append(estimates(differences, "difference", "probability_higher"))
-    if ratings.has_outside_evidence:
+    if ratings.has_outside_evidence and len(fit.effects):
         parts.append(estimates(fit.effects, "effect"))
     parts.append(_raters(fit, ends))
     if "sensitivity" in fit.raters:

@@ -34,6 +34,9 @@ def effects(ratings: Ratings, posterior: Posterior, interval: float) -> pd.DataF
         parts.append(
             pd.DataFrame(posterior.summary("trust", interval, is_share=False), index)
         )
+    if not parts:  # every covariate has one level
+        index = pd.MultiIndex.from_product([ratings.terms(), ratings.classes])
+        return pd.DataFrame(index=index, columns=["mean"], dtype=float)
     return pd.concat(parts)
 
 
