@@ -41,6 +41,8 @@ class Ratings(Design):
         A row for each item, in order. Each column is of numbers, or categorical.
     predictions : ndarray or None
         A classifier's probabilities, by (item, class); NaN where it gave none.
+    tags : tuple
+        If the ratings say whether a tag applies: that tag, then the source's others.
     group, counts, text, numbered_items, numbered_raters, notes
         As in `Design`.
     """
@@ -51,6 +53,7 @@ class Ratings(Design):
     ordered: bool = False
     covariates: pd.DataFrame | None = None
     predictions: np.ndarray | None = None
+    tags: tuple = ()
 
     @classmethod
     def from_codes(
@@ -66,6 +69,7 @@ class Ratings(Design):
         ordered: bool = False,
         covariates: pd.DataFrame | None = None,
         predictions: np.ndarray | None = None,
+        tags: Iterable = (),
         **design: Any,
     ) -> "Ratings":
         """Build from positions that are known to be valid; nothing is checked."""
@@ -84,6 +88,7 @@ class Ratings(Design):
             ordered=ordered,
             covariates=covariates,
             predictions=predictions,
+            tags=tuple(tags),
             **shared,
         )
 

@@ -10,7 +10,8 @@ UNKNOWN = -1
 # The one rater of a source that names none. Its ratings come from different people.
 ANONYMOUS = "anonymous"
 # What a labelling rule is taken to have said of an item on which it abstained.
-SILENT = "(no answer)"
+# Rules are known by it, so it must be no answer that a survey offers.
+SILENT = "(the rule abstained)"
 # Pairs of classes in which everyone takes the second to be the positive one.
 _OPPOSITES = {
     ("0", "1"),
