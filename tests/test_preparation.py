@@ -129,6 +129,25 @@ def test_sound_designs_are_left_as_they_are(design):
     assert sum(bool(Preparation.of(consensus.read(t))) for t in tables) <= 1
 
 
+@pytest.mark.parametrize("share", [0, 0.005, 0.01])
+def test_a_careful_crowd_that_seldom_sees_the_rare_class_is_not_rules(share):
+    rng = np.random.default_rng(1)
+    truth = 1 * (rng.random(1000) < share)
+    table = designs.rated(rng, truth, *designs.crews(rng, 1000, 60, 3), [0.998] * 60)
+    assert not Preparation.of(consensus.read(table, classes=[0, 1]))
+
+
+def test_an_answer_called_no_answer_is_like_any_other():
+    table, _ = designs.plain(np.random.default_rng(1), items=100, classes=3)
+    first, second = (
+        consensus.fit(
+            table.replace({"rating": {2: name}}), classes=[0, 1], method="map"
+        )
+        for name in ("(no answer)", "unsure")
+    )
+    pd.testing.assert_frame_equal(first.probabilities, second.probabilities)
+
+
 def test_the_anaesthetists_three_readings_all_count():
     assert not Preparation.of(consensus.datasets.anesthesia())
 

@@ -29,6 +29,8 @@ def single_minded(ratings: Ratings) -> list[int]:
     if len(single) <= enough:
         return []
     slips = max(_disagreement(ratings) / 2, FEWEST_SLIPS)
+    # Where nearly everyone gives one answer, as with a rare class, slips are rarer.
+    slips = min(slips, 1 - answers.sum(0).max() / answers.sum())
     expected = ((1 - slips) ** (workload[workload > 0] - 1)).sum()
     return single.tolist() if len(single) - expected > enough else []
 
