@@ -121,6 +121,13 @@ def test_items_that_few_draws_cannot_score_get_them_all(anesthesia_fit, monkeypa
     pd.testing.assert_frame_equal(again, whole)
 
 
+def test_the_default_is_compared_with_the_gold_that_it_kept_from_its_model():
+    ratings = consensus.simulate(150, 3, 3, accuracy=0.7, gold=100, seed=1).ratings
+    fits = [consensus.fit(ratings, model, **QUICK) for model in (None, "pooled")]
+    table = consensus.compare(fits)
+    assert table["elpd_diff"].abs().max() < 1
+
+
 def test_the_usual_models_are_compared_without_stan(monkeypatch):
     monkeypatch.setattr("consensus.toolchain.program", None)
     table = consensus.compare(consensus.datasets.caries(), seed=1)
@@ -140,6 +147,8 @@ def test_refuses_what_cannot_be_compared(anesthesia_fit, clean):
         consensus.compare(anesthesia_fit, consensus.fit(clean.ratings, **QUICK))
     with pytest.raises(consensus.InputError, match="point estimate"):
         consensus.compare(clean.ratings, method="map", seed=1)
+    with pytest.raises(consensus.InputError, match="no model 'maze'"):
+        consensus.compare(clean.ratings, models=["mace", "maze"], method="map")
 
 
 def test_rating_the_chosen_items_beats_rating_at_random():

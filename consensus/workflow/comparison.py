@@ -9,6 +9,7 @@ import pandas as pd
 
 from consensus.engines.settings import FIT_OPTIONS, seed_or_new
 from consensus.errors import FitWarning, InputError
+from consensus.models import resolve
 from consensus.models.base.model import Model
 from consensus.models.base.variables import count
 from consensus.numerics.importance import leave_one_out
@@ -97,8 +98,10 @@ def _fits(given: tuple, models: Any, options: dict) -> Iterable[tuple[str, Fit]]
     fitting["seed"] = seed_or_new(fitting.get("seed"))
     if models is USUAL and fitting.get("method", "auto") == "auto":
         fitting["method"] = "gibbs"
+    named = _named(models, lambda m: getattr(m, "name", m))
+    chosen = {name: resolve(model) for name, model in named.items()}  # before any wait
     ratings = read(source, **options)
-    for name, model in _named(models, lambda m: getattr(m, "name", m)).items():
+    for name, model in chosen.items():
         yield name, fit(ratings, model, **fitting)
 
 
@@ -116,7 +119,8 @@ def _comparable(name: str, one: Fit) -> Fit:
     """Return a fit whose rating model saw the ratings as the user gave them."""
     if one.posterior.sd is None:
         raise InputError(f"{name} is a point estimate; comparing needs posteriors.")
-    if one.preparation or (one.recalibration and one.ratings.has_outside_evidence):
+    has_more = one.ratings.n_gold or one.ratings.has_outside_evidence
+    if one.preparation or (one.recalibration and has_more):
         same = {option: getattr(one.settings, option) for option in ("method", "seed")}
         return fit(one.ratings, one.model, **same)
     return one
