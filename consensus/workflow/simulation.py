@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from consensus.models.base.variables import select
 from consensus.numerics.kernels import compiled, generator
 from consensus.ratings import UNKNOWN, Ratings
 from consensus.readers.labels import MOST_CONFUSION_ENTRIES
+from consensus.readers.options import as_list
 
 MOST_RATINGS = 100_000_000
 
@@ -108,10 +109,12 @@ def simulate(
     if isinstance(items, Ratings):
         if items.n_ratings > MOST_RATINGS:
             raise InputError(f"The limit is {MOST_RATINGS:,} simulated ratings.")
-        design = items.expanded()
+        # Outside evidence was of the real truth, and says nothing of the one drawn.
+        design = replace(items, covariates=None, predictions=None).expanded()
     else:
         names = [_names("raters", raters, 1), _names("classes", classes, 2)]
-        names += [list(other_ratings), _names("groups", groups, 0)]
+        names += [as_list(other_ratings), _names("groups", groups, 0)]
+        _names("classes and other_ratings", names[1] + names[2], 2)
         design = _design(items, ratings_per_item, repeats, *names, rng=rng)
     if whole_number("gold", gold, 0) > design.n_items:
         raise InputError(
@@ -122,7 +125,7 @@ def simulate(
     if accuracy is not None:
         if confusion is not None:
             raise InputError("Give accuracy or confusion, not both.")
-        right = np.array(accuracy, float).reshape(-1, 1, 1)
+        right = _array("accuracy", accuracy, shape[1:2]).reshape(-1, 1, 1)
         confusion = np.where(np.eye(*shape[2:]), right, (1 - right) / (shape[3] - 1))
     given = {}
     if prevalence is not None:
@@ -204,31 +207,34 @@ def _panels(items: int, raters: int, each: int, rng: Generator) -> np.ndarray:
 
 
 def _names(what: str, given: Any, least: int) -> list:
-    if isinstance(given, Integral):
-        if int(given) > MOST_CONFUSION_ENTRIES:
-            raise InputError(f"{given:,} {what} are too many to simulate.")
-        return list(range(1, whole_number(what, given, least) + 1))
-    names = list(given)
-    if len(set(names)) < max(len(names), least):
+    if isinstance(given, Number):
+        if (count := whole_number(what, given, least)) > MOST_CONFUSION_ENTRIES:
+            raise InputError(f"{count:,} {what} are too many to simulate.")
+        return list(range(1, count + 1))
+    names = as_list(given)
+    if len(set(map(str, names))) < max(len(names), least):
         raise InputError(f"{what} must be {least} or more names, all different.")
     return names
 
 
-def _correlations(given: Any, shape: tuple[int, ...]) -> np.ndarray:
+def _array(name: str, given: Any, shape: tuple[int, ...]) -> np.ndarray:
     try:
-        values = np.broadcast_to(np.array(given, float), shape).copy()
+        return np.broadcast_to(np.array(given, float), shape).copy()
     except (TypeError, ValueError):
-        raise InputError(f"The correlation does not fit the shape {shape}.") from None
+        raise InputError(
+            f"The {name} must be numbers that fit the shape {shape}."
+        ) from None
+
+
+def _correlations(given: Any, shape: tuple[int, ...]) -> np.ndarray:
+    values = _array("correlation", given, shape)
     if not ((values >= 0) & (values < 1)).all():
         raise InputError("A correlation must be 0 or more, and below 1.")
     return values
 
 
 def _simplexes(name: str, given: Any, shape: tuple[int, ...]) -> np.ndarray:
-    try:
-        rows = np.broadcast_to(np.array(given, float), shape).copy()
-    except ValueError:
-        raise InputError(f"The {name} does not fit the shape {shape}.") from None
+    rows = _array(name, given, shape)
     if not ((rows >= 0).all() and np.allclose(rows.sum(-1), 1, atol=1e-3)):
         raise InputError(f"The {name} must be probabilities, in rows that sum to 1.")
     return rows / rows.sum(-1, keepdims=True)
