@@ -16,6 +16,7 @@ from consensus import InputError
 from consensus.cli import main
 from consensus.models import MODELS
 from consensus.models.base.regression import rewritten, with_regression
+from consensus.readers.merging import extended
 from consensus.toolchain.build import translate
 from consensus.toolchain.cmdstan import find_or_install
 
@@ -172,6 +173,17 @@ def test_items_that_nobody_rated_get_labels(model):
     assert (labels["label"] == TRUTH[600:]).mean() > commonest + 0.04
 
 
+def test_a_predicted_item_keeps_the_facts_in_its_empty_row(tmp_path):
+    (path := tmp_path / "ratings.csv").write_text(
+        "item,a,b,site,age,words\n1,x,y,n,30,one\n2,,,s,40,two\n3,y,y,n,50,three\n4,,,,,"
+    )
+    facts = {"group": "site", "covariates": ["age"], "text": "words"}
+    hunch = pd.DataFrame({"x": [0.1, 0.2], "y": [0.9, 0.8]}, [1, 2])
+    read = consensus.read(path, predictions=hunch, **facts)
+    assert (read.items.tolist(), read.group.tolist()) == ([1, 2, 3], [0, 1, 0])
+    assert (read.covariates["age"][1], read.text[1]) == (40, "two")
+
+
 def test_columns_and_files_read_as_frames_do(fit, tmp_path):
     wide = TABLE.pivot(index="item", columns="rater", values="rating").add_prefix("r")
     long = TABLE.join(FACTS, on="item")
@@ -198,6 +210,7 @@ def test_columns_and_files_read_as_frames_do(fit, tmp_path):
             "item '0' has no",
         ),
         ({"covariates": FACTS.assign(age=["old", *FACTS["age"][1:]])}, "such as 'old'"),
+        ({"covariates": FACTS.assign(age=["?", *FACTS["age"][1:].round()])}, r"'\?'"),
         ({"covariates": FACTS.rename(index="x{}".format)}, "must be written alike"),
         ({"covariates": ["height"]}, "no such column"),
         (
@@ -212,6 +225,19 @@ def test_columns_and_files_read_as_frames_do(fit, tmp_path):
 def test_bad_input_is_named(options, message):
     with pytest.raises(InputError, match=message):
         consensus.read(TABLE, **options)
+
+
+def test_a_word_in_an_update_does_not_turn_numbers_into_levels():
+    old = consensus.read(TABLE[TABLE["item"] < 50], covariates=FACTS)
+    new = TABLE[TABLE["item"] == 50].assign(age="unknown", site=FACTS["site"][50])
+    with pytest.raises(InputError, match="'age' was numbers, but now has 'unknown'"):
+        extended(old, new, covariates=["age", "site"])
+
+
+def test_a_covariate_with_one_level_has_no_effects(tmp_path):
+    fit = consensus.fit(TABLE.assign(site="a"), covariates=["site"], method="map")
+    assert fit.effects.empty and "Empty" not in repr(fit)
+    fit.report(tmp_path / "report.html")
 
 
 def test_many_small_groups_point_to_covariates():

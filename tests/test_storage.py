@@ -150,6 +150,16 @@ def test_format_1_findings_get_their_codes():
     assert {"unidentified", "point-estimate"} <= set(exact.codes(point))
 
 
+def test_saved_rows_with_no_names_still_have_none(tmp_path):
+    consensus.fit([[0, 1], [1, 1]], method="map").save(tmp_path)
+    assert consensus.load(tmp_path).ratings.numbered_items
+
+
+def test_predict_passes_over_the_positive_class(awkward):
+    fit, table = consensus.fit(awkward, method="map"), awkward.to_frame()
+    assert fit.predict(table, positive="yes").labels.equals(fit.predict(table).labels)
+
+
 def test_columns_with_no_names_are_matched_by_position(tmp_path):
     """A file numbers them from 1, and an array from 0."""
     made = consensus.simulate(60, 3, 2, accuracy=[0.95, 0.6, 0.75], seed=1)

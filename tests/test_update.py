@@ -179,7 +179,7 @@ def test_what_is_known_of_items_carries_over():
 def test_gold_is_read_with_the_reading_options(new):
     options = {"multilabel": ";", "tag": "dog", "missing": "skip"}
     old = consensus.read(long(("1", "a", "cat;dog"), ("2", "a", "cat")), **options)
-    both = extended(old, new, gold={"1": "dog;owl", "2": "skip"}, **options)
+    both = extended(old, new, gold={"1": "dog;cat", "2": "skip"}, **options)
     assert both.gold[:2].tolist() == [1, -1]
 
 
@@ -209,6 +209,33 @@ def test_with_predictions_an_answer_that_is_no_class_keeps_its_spelling(is_read)
 def test_a_record_counts_once_when_the_classes_are_spelled_anew():
     both = extended(OLD, long("1ay", "1bn", "3an"), classes=["Y", "N"])
     assert records(both) == ["1aY", "1bN", "2aY", "2aY", "3aN"]
+
+
+def test_anonymous_votes_and_named_raters_are_not_mixed():
+    votes = consensus.read(long("3ay", "3bn", "3cy"), rater="anonymous")
+    for old, new in [(OLD, votes), (votes, OLD)]:
+        with pytest.raises(consensus.InputError, match="--rater anonymous"):
+            extended(old, new)
+    assert extended(votes, OLD.to_frame(), rater="anonymous").n_ratings == 7
+
+
+def test_a_saved_fit_of_a_tag_knows_its_tags(tmp_path):
+    reading = {"multilabel": ";", "tag": "dog"}
+    old = long((1, "a", "cat;dog"), (1, "b", "dog"), (2, "a", "cat"))
+    consensus.fit(old, method="map", **reading).save(tmp_path)
+    fit, new = consensus.load(tmp_path), long((3, "a", "owl"), truth="cat")
+    both = extended(fit.ratings, new, gold_column="truth", gold={2: "owl"}, **reading)
+    assert both.gold.tolist() == [-1, 0, 0]
+    for use in (fit.predict, fit.update):
+        with pytest.raises(consensus.InputError, match="tag 'dog', not 'dgo'"):
+            use(new, tag="dgo")
+    with pytest.raises(consensus.InputError, match="gold tag 'dgo'"):
+        fit.update(gold={1: "dgo"}, **reading)
+
+
+def test_an_update_with_no_seed_records_the_one_that_it_drew():
+    fit = consensus.fit(OLD, method="map").update(gold={1: "y"}, seed=None)
+    assert isinstance(fit.settings.seed, int)
 
 
 def test_pattern_counts_and_nothing_at_all_are_refused():

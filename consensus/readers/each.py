@@ -61,8 +61,13 @@ def read_each(
     options, found = Options(**given), Questions()
     options.refuse("fitting each tag: list some with --classes", "tag")
     covariates = outside.apart(covariates, options)
+    is_shared = not isinstance(predictions, Mapping)
+    predicted = {
+        name: outside.predicted(own, options)
+        for name, own in ({} if is_shared else predictions).items()
+    }
     with naming(source):
-        asked = dict(_questions(source, question, classes, options, found))
+        asked = dict(_questions(source, question, classes, predicted, options, found))
     names = list(
         dict.fromkeys([*asked, *(q.source for q in asked.values()), *found.skipped])
     )
@@ -86,7 +91,7 @@ def read_each(
             ratings = reading.with_columns(ratings, one.answers, one.options)
         with splitting.about(name):
             evidence = covariates, _of(predictions, name), one.options
-            ratings = outside.with_evidence(ratings, *evidence)
+            ratings = outside.with_evidence(ratings, *evidence, shared=is_shared)
         with naming(gold), splitting.about(name):
             ratings, unrated = with_gold_from(
                 ratings, *gold_of.get(name, (None, options))
@@ -99,7 +104,12 @@ def read_each(
 
 
 def _questions(
-    source: Any, question: Any, classes: Any, options: Options, found: Questions
+    source: Any,
+    question: Any,
+    classes: Any,
+    predicted: dict,
+    options: Options,
+    found: Questions,
 ) -> Iterator[tuple[Hashable, _Question]]:
     """Yield the answers to each question; one that has none is skipped."""
     by_item = isinstance(question, Mapping) or outside.is_table(question)
@@ -114,6 +124,7 @@ def _questions(
             own,
             multilabel=has_tags and (own.multilabel or True),
             classes=_of(classes, name),
+            predicted=_of(predicted, name, ()),
         )
         with splitting.about(name):
             answers = find_answers(schema, own)
@@ -210,11 +221,11 @@ def _alike(ratings: dict) -> dict:
     return ratings
 
 
-def _of(option: Any, name: Hashable) -> Any:
+def _of(option: Any, name: Hashable, otherwise: Any = None) -> Any:
     """Return an option that may be the same for all questions, or a mapping by them."""
     if not isinstance(option, Mapping):
         return option
-    return {str(key): value for key, value in option.items()}.get(str(name))
+    return {str(key): value for key, value in option.items()}.get(str(name), otherwise)
 
 
 def shared_notes(read: Mapping[Hashable, Ratings]) -> list[str]:

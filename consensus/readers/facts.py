@@ -62,8 +62,8 @@ def with_gold(
     `listed_rows` marks those that are gold even if they hold no tags.
     """
     table, column, used = *facts[:2], facts[2] != MISSING
-    if options.tag is not None:
-        table = tags.truths(*facts, listed_rows, len(ratings.items), options)
+    if options.tag is not None and isinstance(ratings, Ratings):
+        table = tags.truths(*facts, listed_rows, ratings, options)
     cells, marks = table.encoded(column), set(map(folded, options.missing))
     meaning: Callable = number
     noun, expected = "gold value", "a number"

@@ -12,12 +12,14 @@ from consensus.ratings import UNKNOWN, Ratings, positions
 from consensus.readers import labels
 from consensus.readers.columns import Column, as_text
 from consensus.readers.options import Options
-from consensus.readers.reading import amended, read
+from consensus.readers.reading import amended, read, read_with
+from consensus.readers.spelling import folded, number
 from consensus.wording import counted, listed, quoted
 
 log = logging.getLogger(__name__)
 
 NEARLY_ALIKE = 0.05  # the share of differing cells below which two tables may be one
+_EVIDENCE = {"covariates", "predictions"}
 
 
 def extended(
@@ -31,12 +33,13 @@ def extended(
     **reading: Any,
 ) -> Ratings:
     """Add the ratings of a source, and any gold. The options are those of `read`."""
-    evidence = reading.keys() & {"covariates", "predictions"}
+    evidence = reading.keys() & _EVIDENCE
     if source is None and (evidence or gold is None):
         raise InputError("An update needs new ratings, or else gold items alone.")
     options = Options(
         repeats=repeats, **{n: reading[n] for n in reading.keys() - evidence}
     )
+    _refuse_another_tag(old, options.tag)
     old = read(old, classes=classes)
     if source is not None:
         if repeats and not old.anonymous:
@@ -51,13 +54,24 @@ def read_alike(old: Ratings, source: Any, reading: dict[str, Any]) -> Ratings:
     own = source.predictions if isinstance(source, Ratings) else None
     if own is not None or reading.get("predictions") is not None:
         names = dict.fromkeys(old.classes)  # they need a column for each name
-    new = read(source, classes=list(names), **reading)
+    facts = {n: reading[n] for n in reading.keys() & {"gold", *_EVIDENCE}}
+    rest = {n: reading[n] for n in reading.keys() - {*facts, "positive"}}
+    options = Options(classes=list(names), known_tags=old.tags, **rest)
+    new = read_with(options, source, **facts)
+    _refuse_another_tag(old, *new.tags[:1])
     places = map(labels.Names(old.categories).find, new.categories)
     spelled = [
         name if place is None else old.categories[place]
         for name, place in zip(new.categories, places, strict=True)
     ]
     return replace(new, categories=pd.Index(spelled, name="rating"))
+
+
+def _refuse_another_tag(old: Ratings, tag: Any = None) -> None:
+    if old.tags and tag is not None and folded(tag) != folded(old.tags[0]):
+        raise InputError(
+            f"The fit is of the tag {quoted(old.tags[0])}, not {quoted(tag)}."
+        )
 
 
 def left_behind(old: Ratings, new: Ratings) -> pd.Index:
@@ -74,6 +88,11 @@ def _joined(old: Ratings, new: Ratings, repeats: str | None) -> Ratings:
         raise InputError(
             "Pattern counts name no items, so old and new cannot be told apart. "
             "Add the counts up, and fit that table."
+        )
+    if old.anonymous != new.anonymous:  # or a crowd would pass for one person's repeats
+        raise InputError(
+            "Anonymous votes cannot be fitted with those of named raters. Name the "
+            "raters of both, or read both with --rater anonymous."
         )
     notes = [*new.notes]
     if new.numbered_items:
@@ -107,7 +126,8 @@ def _joined(old: Ratings, new: Ratings, repeats: str | None) -> Ratings:
         notes.append(f"The fit had not seen {listed(unseen)}, which is now {kind}.")
     labels.check_size(*both.shape[1:])
     log.info("%s", " ".join(notes[len(new.notes) :]))
-    return replace(both, notes=(*old.notes, *notes))
+    tags = tuple(dict.fromkeys(old.tags + new.tags))
+    return replace(both, tags=tags, notes=(*old.notes, *notes))
 
 
 def _first_number(old: Ratings, new: Ratings) -> int | None:
@@ -212,6 +232,7 @@ def _facts(
     for item in new.items[new.is_gold & (gold == UNKNOWN)]:
         raise InputError(f"The gold of {quoted(item)} is not in {listed(old.classes)}.")
 
+    _refuse_words_for_numbers(old.covariates, new.covariates)
     before, after = _known(old), _known(replace(new, gold=gold))
     tables = {}
     for fact in before | after:
@@ -232,6 +253,19 @@ def _facts(
                 )
         tables[fact] = table
     return _fields(tables) | {"groups": groups}
+
+
+def _refuse_words_for_numbers(
+    old: pd.DataFrame | None, new: pd.DataFrame | None
+) -> None:
+    """Stop at a word that would make a level of each of a covariate's old values."""
+    if old is None or new is None:
+        return
+    for name in old.select_dtypes("number").columns.intersection(new.columns):
+        if words := [value for value in new[name].unique() if number(value) is None]:
+            raise InputError(
+                f"{quoted(name)} was numbers, but now has {listed(words, 3)}."
+            )
 
 
 def _known(ratings: Ratings) -> dict[str, pd.DataFrame]:

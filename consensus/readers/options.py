@@ -1,6 +1,6 @@
 """What the user said about how to read a source."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,12 +35,14 @@ class Options:
     group: Hashable = None
     text: Hashable = None
     covariate_columns: Any = None
+    predicted: Collection = ()  # Items that stay even if nobody rated them.
     classes: Iterable | None = None
     missing: Any = None
     layout: str | None = None
     question: Any = None
     multilabel: str | bool | None = None
     tag: Hashable = None
+    known_tags: tuple = ()  # Those of the fit that these ratings are for.
     empty: str | None = None
     sheet: str | Iterable[str] | None = None
     repeats: str | None = None

@@ -1,6 +1,7 @@
 """Evidence about items from outside the ratings: covariates, and a classifier's."""
 
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,10 @@ from consensus.wording import listed, quoted
 
 MOST_LEVELS = 200
 ROUNDING = 0.05  # by which a row of probabilities may miss 1
+_OWN_ITEMS = (
+    "Each question took the predictions of its own items. To label items that nobody "
+    "rated, give each question its own predictions, or fit it by itself."
+)
 
 
 def is_table(source: Any) -> bool:
@@ -39,13 +44,26 @@ def apart(covariates: Any, options: Options) -> Any:
     return None
 
 
+def predicted(predictions: Any, options: Options) -> Collection:
+    """Name the items of any predictions, whose rows are read even with no ratings."""
+    if predictions is None:
+        return ()
+    with naming(predictions):
+        return by_item(predictions, options, "predictions")[1].values
+
+
 def with_evidence(
-    ratings: Ratings, covariates: Any, predictions: Any, options: Options
+    ratings: Ratings,
+    covariates: Any,
+    predictions: Any,
+    options: Options,
+    *,
+    shared: bool = False,
 ) -> Ratings:
-    """Add any tables of covariates and of predictions."""
+    """Add any tables of covariates and of predictions; see `with_predictions`."""
     if predictions is not None:
         with naming(predictions):
-            ratings = with_predictions(ratings, predictions, options)
+            ratings = with_predictions(ratings, predictions, options, shared=shared)
     if covariates is not None:
         with naming(covariates):
             ratings = with_covariates_from(ratings, covariates, options)
@@ -62,17 +80,21 @@ def with_covariates(
         blank = [folded(value) in NOT_AVAILABLE for value in cells.values]
         numbers = np.array([*map(_number, cells.values)], float)
         is_numeric = (np.isfinite(numbers) | blank).all()
-        if is_numeric and not isinstance(
-            table.cells(column).dtype, pd.CategoricalDtype
-        ):
+        has_levels = isinstance(table.cells(column).dtype, pd.CategoricalDtype)
+        if is_numeric and not has_levels:
             for name in ratings.items[np.isnan(numbers[cells.codes])]:
                 raise InputError(f"item {quoted(name)} has no {table.title(column)}")
             covariates[table.names[column]] = numbers[cells.codes]
+        elif not has_levels and labels.are_measurements(cells.values.tolist()):
+            raise InputError(
+                f"column {table.title(column)} holds numbers, but also words such as "
+                f"{listed(cells.values[np.isnan(numbers)], 3)}: correct those or, if "
+                "the numbers are names of levels, put a letter before each"
+            )
         elif len(cells.values) > MOST_LEVELS:
             raise InputError(
                 f"column {table.title(column)} has {len(cells.values):,} levels, "
-                f"over the limit of {MOST_LEVELS}: is it meant to be numbers? Some, "
-                f"such as {listed(cells.values[np.isnan(numbers)], 3)}, are not"
+                f"over the limit of {MOST_LEVELS}: merge some, or leave it out"
             )
         else:
             names = [*map(as_text, cells.values)]
@@ -89,8 +111,13 @@ def with_covariates_from(ratings: Ratings, source: Any, options: Options) -> Rat
     return with_covariates(ratings, table, columns, item)
 
 
-def with_predictions(ratings: Ratings, source: Any, options: Options) -> Ratings:
-    """Add a classifier's probabilities, and any items that only it has seen."""
+def with_predictions(
+    ratings: Ratings, source: Any, options: Options, *, shared: bool
+) -> Ratings:
+    """Add a classifier's probabilities, and any items that only it has seen.
+
+    A table that is `shared` by several questions adds none: they may be another's.
+    """
     table, names, columns = by_item(source, options, "predictions")
     classes = labels.Names(ratings.classes)
     heads = [table.names[column] for column in columns]
@@ -111,9 +138,13 @@ def with_predictions(ratings: Ratings, source: Any, options: Options) -> Ratings
     for name in named[named.duplicated()]:
         raise InputError(f"item {quoted(name)} has more than one prediction")
     unrated = named[_found(named, ratings, "predictions") == UNKNOWN]
-    ratings = _with_unrated(ratings, unrated)
+    if not shared:
+        ratings = _with_unrated(ratings, unrated)
+    elif len(unrated):
+        ratings = replace(ratings, notes=(*ratings.notes, _OWN_ITEMS))
     predictions = np.full((len(ratings.items), len(columns)), np.nan)
-    predictions[positions(named, ratings.items)] = values[given]
+    item = positions(named, ratings.items)
+    predictions[item[item != UNKNOWN]] = values[given][item != UNKNOWN]
     return replace(ratings, predictions=predictions)
 
 

@@ -33,6 +33,7 @@ class Answers:
     counts: np.ndarray | None  # How many items each row stands for.
     left_out: Sequence[str] = ()
     notes: Sequence[str] = ()
+    tags: tuple = ()  # As in `Ratings`.
 
     def take(self, chosen: np.ndarray) -> "Answers":
         """Select answers by position or mask."""

@@ -121,11 +121,23 @@ def read(
     5 ratings of 2 items by 3 raters, in 2 classes
     """
     options = Options(**{k: v for k, v in locals().items() if hasattr(Options, k)})
-    if classes is not None:
+    ratings = read_with(options, source, gold, covariates, predictions)
+    return ratings if positive is None else _with_positive(ratings, positive)
+
+
+def read_with(
+    options: Options,
+    source: Any,
+    gold: Any = None,
+    covariates: Any = None,
+    predictions: Any = None,
+) -> Ratings:
+    """Do as `read`, with any of the options that users do not give."""
+    if options.classes is not None:
         labels.check_declared(as_list(options.classes))
-    if tag is not None:
-        options.multilabel = multilabel or True
-    elif multilabel:
+    if options.tag is not None:
+        options.multilabel = options.multilabel or True
+    elif options.multilabel:
         raise InputError(f"choose a tag with --tag{OR_ALL}")
     covariates = outside.apart(covariates, options)
 
@@ -134,10 +146,9 @@ def read(
 
     if isinstance(source, Ratings):
         _refuse_reading_options(options)
-        ratings = amended(source, gold, options, with_outside)
-    else:
-        ratings = _read(source, gold, options, with_outside)
-    return ratings if positive is None else _with_positive(ratings, positive)
+        return amended(source, gold, options, with_outside)
+    options.predicted = outside.predicted(predictions, options)
+    return _read(source, gold, options, with_outside)
 
 
 def read_numeric(source: Any, *, gold: Any = None, **options: Any) -> Measurements:
@@ -215,6 +226,7 @@ def categorical(answers: Answers, options: Options) -> Ratings:
         notes.append(f"Read each number as a class; {labels.IF_NUMBERS}.")
     named = {"classes": classes, "categories": rating.values, "notes": notes}
     design: dict[str, Any] = _design(answers) | {"ordered": bool(declared)}
+    design["tags"] = answers.tags
     return Ratings.from_codes(rating=rating.codes, **named, **design)
 
 
@@ -258,6 +270,7 @@ def _refuse_reading_options(options: Options) -> None:
     # Keeping all the repeats of ratings that are already read changes nothing.
     repeats = "all" if options.repeats == "all" else None
     defaults = vars(Options(classes=options.classes, repeats=repeats))
+    del defaults["known_tags"]
     for name in (name for name in defaults if vars(options)[name] != defaults[name]):
         raise InputError(f"{name}= says how to read a table, but these are Ratings")
 

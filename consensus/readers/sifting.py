@@ -1,10 +1,12 @@
 """Decide which answers are ratings, and account for all the others."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
 from consensus.errors import InputError
-from consensus.ratings import ANONYMOUS
+from consensus.ratings import ANONYMOUS, UNKNOWN, positions
 from consensus.readers import labels
 from consensus.readers.columns import MISSING, Column
 from consensus.readers.options import Options, as_list
@@ -28,9 +30,14 @@ def sift(answers: Answers, options: Options) -> Answers:
             left_out.append(f"{number:,} {reason}")
             keep[mask] = False
 
-    def in_use(column: Column, noun: str, stay: bool = False) -> np.ndarray:
+    def in_use(
+        column: Column, noun: str, stay: bool = False, also: Collection = ()
+    ) -> np.ndarray:
         stay = (stay or column.positional) and not options.numeric
         used = column.take(keep).frequencies() > 0
+        if len(also) and not used.all():
+            places = positions(also, column.values)
+            used[places[places != UNKNOWN]] = True
         if len(idle := column.values[~used]) and stay:
             notes.append(f"Kept {unrated(idle, noun)} in place.")
         elif len(idle):
@@ -75,7 +82,7 @@ def sift(answers: Answers, options: Options) -> Answers:
 
     # An item on which every labelling rule abstains still needs a label.
     ruled = schema.layout == "wide" and any(folded(m) in ABSTENTIONS for m in marks)
-    rated = in_use(item, "item", stay=ruled and schema.count is None)
+    rated = in_use(item, "item", ruled and schema.count is None, options.predicted)
     item = item.selected(rated).typed(schema.table.from_file)
     rater = rater.selected(in_use(rater, "rater")).typed(schema.table.from_file)
     if (alike := rater.values.astype(str).str.lower().duplicated(keep=False)).any():

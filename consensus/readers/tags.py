@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from consensus.errors import InputError
-from consensus.ratings import ANONYMOUS
+from consensus.ratings import ANONYMOUS, Ratings
 from consensus.readers import labels
 from consensus.readers.columns import MISSING, Column
 from consensus.readers.options import Options
@@ -113,14 +113,15 @@ class Tagged:
         answers = replace(answers, notes=[*answers.notes, *notes])
         return cls(answers, tag.values, tag.codes, owner, cell, answer)
 
-    def about(self, name: Hashable) -> Answers:
-        """Return each rater's yes or no to one tag."""
+    def about(self, name: Hashable, known: tuple = ()) -> Answers:
+        """Return each rater's yes or no to one tag; others may be `known` already."""
         has = np.zeros(len(self.cell.values), bool)
         place = labels.Names(self.names).find(name)
         has[self.owner[self.tag == place]] = True
         said = np.bincount(self.answer, has[self.cell.codes]) > 0
         rating = Column(said.astype(np.int32), pd.Index(CLASSES))
-        return replace(self.answers, rating=rating)
+        every = dict.fromkeys([name, *known, *self.names.tolist()])
+        return replace(self.answers, rating=rating, tags=tuple(every))
 
 
 def one(answers: Answers, options: Options) -> Answers:
@@ -130,7 +131,7 @@ def one(answers: Answers, options: Options) -> Answers:
     if options.classes is None and labels.Names(tagged.names).find(options.tag) is None:
         others = f", only {listed(tagged.names, 20)}" * bool(len(tagged.names))
         raise InputError(f"no answer has the tag {quoted(options.tag)}{others}")
-    return tagged.about(options.tag)
+    return tagged.about(options.tag, options.known_tags)
 
 
 def truths(
@@ -138,7 +139,7 @@ def truths(
     column: int,
     item: np.ndarray,
     marked: np.ndarray,
-    items: int,
+    ratings: Ratings,
     options: Options,
 ) -> Table:
     """Turn gold tags into a yes or no to `options.tag`.
@@ -156,13 +157,23 @@ def truths(
         if (
             options.empty is None
             and blank.any()
-            and len({*item[marked]} - {MISSING}) == items
+            and len({*item[marked]} - {MISSING}) == len(ratings.items)
         ):
             raise InputError(
                 f"{table.place(np.argmax(blank), column)} is empty: give --empty none "
                 "if that item has no tags, or leave out the items that are not gold"
             )
     owner, tag = _split(cells, options, [options.tag], table.place, joined=True)
+    if known := ratings.tags:  # or a mistyped tag would read as a no
+        spellings = marks | set(map(folded, known))
+        is_known = np.array([folded(name) in spellings for name in tag.values], bool)
+        is_used = np.isin(owner, cells.codes[given & (item != MISSING)])
+        for stray in np.flatnonzero(is_used & ~is_known[tag.codes]):
+            place = table.place(np.argmax(cells.codes == owner[stray]), column)
+            raise InputError(
+                f"the gold tag {quoted(tag.values[tag.codes[stray]])} in {place} is "
+                f"not among {listed(known, 20)}: correct it, or give it to --missing"
+            )
     wanted = labels.Names([options.tag]).codes(tag.values) != MISSING
     has = np.isin(cells.codes, owner[wanted[tag.codes]])
     said = np.where(np.isin(item, item[has]), YES, NO)  # An item's rows are one set.

@@ -27,7 +27,15 @@ from consensus.results.result import Result
 
 _CODES = ("item", "rater", "rating", "gold", "group", "counts")
 _NAMES = ("items", "raters", "classes", "categories", "groups")
-_FACTS = ("notes", "numbered_raters", "positive", "ordered", "text")
+_FACTS = (
+    "notes",
+    "numbered_items",
+    "numbered_raters",
+    "positive",
+    "ordered",
+    "text",
+    "tags",
+)
 _REPORTED = ("mean", "sd", "draws")
 
 Loaded = TypeVar("Loaded", bound=Result)

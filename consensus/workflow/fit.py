@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from consensus.engines.settings import FIT_OPTIONS, cores_to_use
+from consensus.engines.settings import FIT_OPTIONS, cores_to_use, seed_or_new
 from consensus.readers.merging import extended
 from consensus.results import storage, summary
 from consensus.results.decisions import Decisions
@@ -67,7 +67,8 @@ class Fit(Decisions):
         cores = cores_to_use(changed.pop("cores", None))
         # The ratings may have outgrown HMC.
         method = "auto" if self.settings.method == "hmc" else self.settings.method
-        settings = replace(replace(self.settings, method=method), **changed)
+        seed = seed_or_new(changed.pop("seed", self.settings.seed))
+        settings = replace(replace(self.settings, method=method, seed=seed), **changed)
         both = extended(self.ratings, ratings, **options)
         result = fit_ratings(both, self.model, settings, cores, self)
         warn_if_failed(result.diagnostics)

@@ -173,6 +173,30 @@ def test_each_items_question_from_another_table(each, saved, rows):
         each(text, question=by_item[:3])
 
 
+@pytest.mark.parametrize("group", [None, "site"])
+def test_shared_tables_give_each_question_only_its_own_items(each, group):
+    table = APART.assign(rating=list("xyyyxyyx"), site="north")
+    items = pd.Index(["jq", "iq", "jp", "ip", "new"], name="item")
+    chances = pd.DataFrame({"x": [0.1, 0.2, 0.3, 0.4, 0.5]}, items).eval("y = 1 - x")
+    ages = pd.DataFrame({"age": range(5)}, items)
+    found = each(table, predictions=chances, covariates=ages, group=group).ratings
+    assert [list(one.items) for one in found.values()] == [["ip", "jp"], ["iq", "jq"]]
+    assert found["q"].predictions[:, 0].tolist() == [0.2, 0.1]
+    assert found["q"].covariates["age"].tolist() == [1, 0]
+    own = each(table, predictions={"p": chances[2:]}).ratings["p"]
+    assert list(own.items) == ["ip", "jp", "new"]
+
+
+def test_a_questions_own_predictions_keep_its_rows_with_no_rating(each):
+    chances = pd.DataFrame({"x": 0.5, "y": 0.5}, ["i", "new"])
+    text = csv(COLUMNS.assign(site="north")) + "new,,,,south\n"
+    found = each(text, predictions={"p": chances}, group="site").ratings
+    assert [list(one.groups) for one in found.values()] == [
+        ["north", "south"],
+        ["north"],
+    ]
+
+
 def test_questions_that_share_no_item_are_pooled_with_a_note(read):
     assert "fit-each" in " ".join(read(csv(APART)).notes)
     assert len(read(csv(APART), group="criterion").groups) == 2
@@ -366,6 +390,19 @@ def test_an_empty_cell_of_gold_is_no_truth_in_a_column_and_doubtful_in_a_full_li
     assert [one.gold.tolist() for one in found.values()] == [[0, -1], [1, -1]]
     with pytest.raises(InputError, match="--empty none"):
         each(JOINED, gold={"i": "dog", "j": None}, **SEMICOLON)
+
+
+def test_a_gold_tag_that_nobody_chose_is_refused(each, read):
+    gold, message = {"i": "Cat;dgo", "k": "emu"}, "gold tag 'dgo'.* is not among '"
+    with pytest.raises(InputError, match=message):
+        each(JOINED, gold=gold, **SEMICOLON)
+    with pytest.raises(InputError, match=message):
+        read(csv(JOINED), gold=gold, tag="dog", rating="tags", **SEMICOLON)
+    with pytest.raises(InputError, match=message):
+        each(JOINED.assign(truth="dgo"), gold_column="truth", **SEMICOLON)
+    for way_out in ({"missing": "dgo"}, {"classes": ["cat", "dog", "dgo"]}):
+        found = each(JOINED, gold=gold, **way_out, **SEMICOLON).ratings
+        assert [one.gold.tolist() for one in found.values()] == [[1, -1], [0, -1]]
 
 
 def test_rare_and_listed_tags(each):
