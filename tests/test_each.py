@@ -221,6 +221,19 @@ def test_command_on_tags_and_predicting_one(tagged, tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.parametrize("saved", ["out/questions/dog", "out/questions/dog/fit.npz"])
+def test_an_update_of_an_anonymised_question_stays_so(
+    tagged, saved, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    table = tagged[0][:90]
+    table.assign(rater=table["rater"] + "@example.org").to_csv("t.csv", index=False)
+    reading = "t.csv --rating tags --multilabel ;"
+    assert main(f"fit-each {reading} --out out --method map --anonymise".split()) == 0
+    assert main(f"update {saved} {reading} --tag dog --out dog".split()) == 0
+    assert "example.org" not in (tmp_path / "dog/report.html").read_text("utf-8")
+
+
 def test_folders_are_safe_and_distinct(fits):
     names = ["A b", "a/B", "..", "CON", "", "é" * 300]
     folders = replace(fits, fits=dict.fromkeys(names)).folders.values()

@@ -17,7 +17,14 @@ from consensus.cli.fitting import (
 from consensus.cli.folders import spare_fit
 from consensus.cli.options import add_options
 from consensus.cli.reading import add_reading_arguments, names, reading_options
-from consensus.cli.writing import TABLES, add_anonymise, finish, tables_of, write_labels
+from consensus.cli.writing import (
+    TABLES,
+    add_anonymise,
+    finish,
+    tables_of,
+    write_diagnostics,
+    write_labels,
+)
 from consensus.errors import FitWarning
 from consensus.results.folder import results_folder
 
@@ -61,20 +68,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Fit, write the results and print the summary."""
     from consensus.readers.spreadsheet import write_csv
-    from consensus.results.each import SAVED
+    from consensus.results.each import FOLDER, SAVED
     from consensus.workflow.each import fit_each
 
     spare_fit(args.out, "tables")
     options = reading_options(args) | fitting_options(args)
     warnings.simplefilter("ignore", FitWarning)  # the summary says it all
     tables = [f"{name}.csv" for name in (*TABLES, *OWN_TABLES)]
-    with results_folder(args.out, [*tables, "report.html", SAVED]) as folder:
+    files = [*tables, "report.html", SAVED, f"{FOLDER}/*/diagnostics.json"]
+    with results_folder(args.out, files) as folder:
         fits = fit_each(args.file, chosen_model(args), **options)
         write_labels(fits, folder)  # type: ignore[arg-type]
         for name, table in _tables(fits).items():
             write_csv(table, folder / f"{name}.csv")
         fits.report(folder / "report.html", anonymise=args.anonymise)
         fits.save(folder)
+        for question, own in fits.folders.items():
+            write_diagnostics(fits[question], folder / own, anonymised=args.anonymise)
     is_sound = all(fit.diagnostics.ok for fit in fits.values())
     return finish(fits, args.out, is_sound=is_sound)
 

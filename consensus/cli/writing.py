@@ -82,10 +82,12 @@ def write_diagnostics(fit: "Fit | NormalFit", folder: Path, **more: Any) -> None
     (folder / "diagnostics.json").write_text(text + "\n")
 
 
-def was_anonymised(folder: str) -> bool:
-    """Tell whether `write_fit` kept raters' names off the report in a folder."""
+def was_anonymised(fit: str) -> bool:
+    """Tell whether the command that saved a fit kept raters' names off its report."""
+    path = Path(fit).expanduser()
+    folder = path if path.is_dir() else path.parent
     with suppress(OSError, ValueError):  # then it is no folder of results
-        text = (Path(folder).expanduser() / "diagnostics.json").read_bytes()
+        text = (folder / "diagnostics.json").read_bytes()
         return json.loads(text).get("anonymised", False)
     return False
 
