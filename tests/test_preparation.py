@@ -137,6 +137,12 @@ def test_a_careful_crowd_that_seldom_sees_the_rare_class_is_not_rules(share):
     assert not Preparation.of(consensus.read(table, classes=[0, 1]))
 
 
+def test_rules_that_all_name_one_class_are_still_rules():
+    table, _ = designs.rules(np.random.default_rng(1))
+    ratings = consensus.read(table[table["rating"] == 1], classes=[0, 1])
+    assert Preparation.of(ratings).rules == [0, 1, 2, 3]
+
+
 def test_an_answer_called_no_answer_is_like_any_other():
     table, _ = designs.plain(np.random.default_rng(1), items=100, classes=3)
     first, second = (
