@@ -121,6 +121,14 @@ def test_report(fits, tmp_path):
     assert all(word in html for word in (*SKILL, "dull", "old"))
 
 
+def test_reports_go_to_the_home_folder_as_saved_fits_do(fits, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    fits.report("~/all.html")
+    fits["safe"].report("~/one.html")
+    assert {path.name for path in tmp_path.glob("*.html")} == {"all.html", "one.html"}
+
+
 def test_anonymised_report_names_no_rater(fits, tmp_path):
     def blaming(fit):
         found = Finding(

@@ -40,7 +40,8 @@ class Fits(Results[Fit]):
         """
         from consensus.report.each import render  # Jinja is slow to load
 
-        Path(path).write_text(render(self, anonymise=anonymise), encoding="utf-8")
+        page = render(self, anonymise=anonymise)
+        Path(path).expanduser().write_text(page, encoding="utf-8")
 
     def __repr__(self) -> str:
         return summary.as_text(parts_of(self))

@@ -83,7 +83,8 @@ class Fit(Decisions):
         """
         from consensus.report import render  # Jinja is slow to load
 
-        Path(path).write_text(render(self, anonymise=anonymise), encoding="utf-8")
+        page = render(self, anonymise=anonymise)
+        Path(path).expanduser().write_text(page, encoding="utf-8")
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the fit to one file, whole or not at all, for `consensus.load`.
