@@ -130,10 +130,12 @@ def test_sound_designs_are_left_as_they_are(design):
 
 
 @pytest.mark.parametrize("share", [0, 0.005, 0.01])
-def test_a_careful_crowd_that_seldom_sees_the_rare_class_is_not_rules(share):
+@pytest.mark.parametrize("raters", [20, 60])
+def test_a_careful_crowd_with_a_rare_class_is_not_rules_or_idle(share, raters):
     rng = np.random.default_rng(1)
     truth = 1 * (rng.random(1000) < share)
-    table = designs.rated(rng, truth, *designs.crews(rng, 1000, 60, 3), [0.998] * 60)
+    work = np.nonzero(rng.random((1000, raters)) < 3 / raters)
+    table = designs.rated(rng, truth, *work, [0.998] * raters)
     assert not Preparation.of(consensus.read(table, classes=[0, 1]))
 
 

@@ -29,7 +29,8 @@ def single_minded(ratings: Ratings) -> list[int]:
     if len(single) <= enough:
         return []
     slips = max(_disagreement(ratings) / 2, FEWEST_SLIPS)
-    if _were_allotted(ratings):  # then other answers are rare if other classes are
+    # If some raters show that other answers are possible, they also show how rare.
+    if len(single) < np.count_nonzero(workload):
         slips = min(slips, 1 - answers.sum(0).max() / answers.sum())
     expected = ((1 - slips) ** (workload[workload > 0] - 1)).sum()
     return single.tolist() if len(single) - expected > enough else []
@@ -64,14 +65,6 @@ def with_silence(ratings: Ratings, rules: list[int]) -> Ratings:
     added = item, np.take(rules, rule), np.full(len(item), len(ratings.categories))
     categories = pd.Index([*ratings.categories, SILENT], name="rating")
     return replace(ratings.with_more(*added), categories=categories)
-
-
-def _were_allotted(ratings: Ratings) -> bool:
-    """Tell whether items' numbers of ratings vary less than if raters chose freely."""
-    reach = (ratings.per_rater() / ratings.n_items).clip(max=1)
-    sizes = ratings.per_item()
-    gaps = sizes - np.average(sizes, weights=ratings.counts)
-    return np.average(gaps**2, weights=ratings.counts) <= reach @ (1 - reach) / 2
 
 
 def _disagreement(ratings: Ratings) -> float:
