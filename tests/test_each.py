@@ -121,6 +121,14 @@ def test_report(fits, tmp_path):
     assert all(word in html for word in (*SKILL, "dull", "old"))
 
 
+def test_reports_go_to_the_home_folder_as_saved_fits_do(fits, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    fits.report("~/all.html")
+    fits["safe"].report("~/one.html")
+    assert {path.name for path in tmp_path.glob("*.html")} == {"all.html", "one.html"}
+
+
 def test_anonymised_report_names_no_rater(fits, tmp_path):
     def blaming(fit):
         found = Finding(
@@ -219,6 +227,19 @@ def test_command_on_tags_and_predicting_one(tagged, tmp_path, monkeypatch):
     assert (
         has_dog.tolist() == (pd.read_csv("new/labels.csv")["label"] == "yes").tolist()
     )
+
+
+@pytest.mark.parametrize("saved", ["out/questions/dog", "out/questions/dog/fit.npz"])
+def test_an_update_of_an_anonymised_question_stays_so(
+    tagged, saved, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    table = tagged[0][:90]
+    table.assign(rater=table["rater"] + "@example.org").to_csv("t.csv", index=False)
+    reading = "t.csv --rating tags --multilabel ;"
+    assert main(f"fit-each {reading} --out out --method map --anonymise".split()) == 0
+    assert main(f"update {saved} {reading} --tag dog --out dog".split()) == 0
+    assert "example.org" not in (tmp_path / "dog/report.html").read_text("utf-8")
 
 
 def test_folders_are_safe_and_distinct(fits):

@@ -56,6 +56,15 @@ def test_a_rules_accuracy_is_on_the_items_that_it_answered():
     np.testing.assert_allclose(fit.raters["accuracy"], precision, atol=0.1)
 
 
+def test_a_rule_that_abstains_casts_no_vote():
+    table, _, fit = fitted("rules")
+    observed = fit.checks.votes["observed"]
+    assert set(observed.index.unique("rating")) == {0, 1}
+    lowest = table.groupby("item")["rating"].min()
+    assert observed[1, "all"] == (lowest == 1).sum()
+    assert observed.sum() == len(lowest)
+
+
 def test_a_copy_scores_as_its_original_does():
     accuracy = fitted("copy")[2].raters["accuracy"].sort_index()
     assert accuracy[0] == pytest.approx(accuracy[1], abs=0.01)
@@ -118,6 +127,33 @@ def test_a_prepared_fit_is_compared_on_the_users_ratings():
 def test_sound_designs_are_left_as_they_are(design):
     tables = (design(np.random.default_rng(seed))[0] for seed in range(25))
     assert sum(bool(Preparation.of(consensus.read(t))) for t in tables) <= 1
+
+
+@pytest.mark.parametrize("share", [0, 0.005, 0.01])
+@pytest.mark.parametrize("raters", [20, 60])
+def test_a_careful_crowd_with_a_rare_class_is_not_rules_or_idle(share, raters):
+    rng = np.random.default_rng(1)
+    truth = 1 * (rng.random(1000) < share)
+    work = np.nonzero(rng.random((1000, raters)) < 3 / raters)
+    table = designs.rated(rng, truth, *work, [0.998] * raters)
+    assert not Preparation.of(consensus.read(table, classes=[0, 1]))
+
+
+def test_rules_that_all_name_one_class_are_still_rules():
+    table, _ = designs.rules(np.random.default_rng(1))
+    ratings = consensus.read(table[table["rating"] == 1], classes=[0, 1])
+    assert Preparation.of(ratings).rules == [0, 1, 2, 3]
+
+
+def test_an_answer_called_no_answer_is_like_any_other():
+    table, _ = designs.plain(np.random.default_rng(1), items=100, classes=3)
+    first, second = (
+        consensus.fit(
+            table.replace({"rating": {2: name}}), classes=[0, 1], method="map"
+        )
+        for name in ("(no answer)", "unsure")
+    )
+    pd.testing.assert_frame_equal(first.probabilities, second.probabilities)
 
 
 def test_the_anaesthetists_three_readings_all_count():

@@ -29,6 +29,9 @@ def single_minded(ratings: Ratings) -> list[int]:
     if len(single) <= enough:
         return []
     slips = max(_disagreement(ratings) / 2, FEWEST_SLIPS)
+    # If some raters show that other answers are possible, they also show how rare.
+    if len(single) < np.count_nonzero(workload):
+        slips = min(slips, 1 - answers.sum(0).max() / answers.sum())
     expected = ((1 - slips) ** (workload[workload > 0] - 1)).sum()
     return single.tolist() if len(single) - expected > enough else []
 
