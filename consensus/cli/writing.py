@@ -53,9 +53,9 @@ def write_fit(fit: "Fit", folder: Path, args: argparse.Namespace) -> None:
     """Write every table that the fit has, its checks, its report and the fit itself."""
     from consensus.readers.spreadsheet import write_csv
 
-    write_labels(fit, folder)
     for name, table in (tables_of(fit) | _test_tables(fit, args.at_prevalence)).items():
         write_csv(table, folder / f"{name}.csv")
+    write_labels(fit, folder)
     write_diagnostics(
         fit,
         folder,

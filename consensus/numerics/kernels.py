@@ -38,7 +38,7 @@ class _Notice(event.Listener):
         if not self.said and is_ours and kernel.stats.cache_path:
             self.said = True
             logging.getLogger(__name__).info(
-                "Compiling numba kernels. This happens once."
+                "Compiling code for this task. It is kept, so only the first run waits."
             )
 
     def on_end(self, happening: event.Event) -> None:

@@ -59,7 +59,8 @@ class Centre:
         rated = patterns.copies * (patterns.sizes > 0)
         scores = by_group[patterns.group]
         scores += items.outside
-        scores += features @ weights.astype(features.dtype)
+        for rows in runs(*scores.shape):
+            scores[rows] += features[rows] @ weights.astype(features.dtype)
         offsets = matching_offsets(softmax(scores), rated, prevalence)
         contrast = np.einsum("p,pkf->kf", rated / rated.sum(), features) @ [1, -1]
         noise = expit(evidence.descriptors.regression(prior.logit_noise))

@@ -79,7 +79,8 @@ def item_draws(
     ends = np.round(draws * np.cumsum([0, *(case.weight for case in cases)]))
     for case, share in zip(cases, np.diff(ends).astype(int), strict=True):
         if case.raters != "independent":
-            yield from ((case, p) for p in recalibration.draws(case, share, rng, items))
+            drawn = recalibration.draws(case, share, rng, items)
+            yield from ((case, next(drawn)) for _ in range(share))
             continue
         own = evidence.posterior.pooled()
         for number in np.linspace(0, count(own) - 1, share).astype(int):
@@ -96,6 +97,7 @@ def _points(
     counts = Counts(assignment.members, assignment.counts)  # `reassign` keeps them
     for case, chances in item_draws(recalibration, items, draws, rng):
         reassign(patterns, patterns.with_gold(chances), assignment, rng)
+        del chances  # which may be large, before the next are made
         is_next = case is last_case
         last = model.redraw(last, counts, rng) if is_next else model.draw(counts, rng)
         last_case = case

@@ -131,15 +131,16 @@ class Recalibration:
     ) -> Iterator[np.ndarray]:
         """Yield probabilities under draws from a case; by default the fitted items'."""
         log_prevalence, terms = self.terms(items or self.items)
-        centre = _central_scores(case, log_prevalence, terms)
+        centre = _central_scores(case, log_prevalence, terms).astype(np.float32)
         size, pairs = terms.layout.size, -(-count // 2)
         step = max(BATCH // (centre.size + size), 1)
         for first in range(0, pairs, step):
             drawn = case.coefficients.draw(min(step, pairs - first), rng)
             moved = np.moveaxis(terms.scores(drawn[:size].astype(np.float32)), 2, 0)
-            yield from softmax(np.add(centre, moved, order="C"))
+            yield from softmax(np.add(centre, moved, order="C", dtype=float))
             spare = moved[: count - 2 * first - len(moved)]
-            yield from softmax(np.subtract(centre, spare, order="C"))
+            yield from softmax(np.subtract(centre, spare, order="C", dtype=float))
+            del moved, spare  # before the next are made
 
     def correction(self, case: Case, scores: np.ndarray) -> np.ndarray:
         """Return how gold would move the coefficients, to first order, by version.

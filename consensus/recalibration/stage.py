@@ -16,7 +16,9 @@ class SecondStage:
     """
 
     def __init__(self, ratings: Ratings, model: LatentClass) -> None:
-        self._unfitted = Evidence(ratings, model, Posterior({}, None, {}))
+        # What the ratings alone decide is worked out now, while no chain holds memory.
+        none = Posterior({}, None, {})
+        self._unfitted = Evidence(ratings, model, none).given(none)
         self._last: tuple[Recalibration, Dependence] | None = None
 
     def after(self, posterior: Posterior) -> tuple[Recalibration, Dependence]:
