@@ -42,6 +42,13 @@ def percent(share: float, digits: int = 0) -> str:
     return f"{share:.{digits}%}"
 
 
+def roughly(share: float) -> str:
+    """Write a share as "about 83%", or at the ends as "over 99%" or "under 1%"."""
+    text = percent(share)
+    word = {">": "over", "<": "under"}.get(text[0], "about")
+    return f"{word} {text.lstrip('<>')}"
+
+
 def unrated(names: Collection, noun: str) -> str:
     """Name the items or raters that have no ratings."""
     return f"{counted(len(names), noun)} with no ratings ({listed(names, 5)})"

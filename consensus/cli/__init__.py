@@ -19,7 +19,7 @@ from consensus.scratch import exiting_on_termination
 
 COMMANDS = {
     "fit": "find the labels, their probabilities and each rater's accuracy",
-    "fit-each": "do that for each question of a file, or for each tag",
+    "fit-each": "fit each question of a file, or each tag, by itself",
     "fit-normal": "find true values from ratings that are numbers",
     "predict": "label new items with a saved fit",
     "update": "refit a saved fit with new ratings, and say what changed",

@@ -229,13 +229,14 @@ def _of(option: Any, name: Hashable, otherwise: Any = None) -> Any:
 
 
 def shared_notes(read: Mapping[Hashable, Ratings]) -> list[str]:
-    """Give each note once, with the questions that it is about unless that is all."""
+    """Give each note once, with the questions that it is about."""
     about = defaultdict(list)
     for name, ratings in read.items():
         for note in ratings.notes:
             about[note].append(name)
+    each = "For each question: " * (len(read) > 1)
     lines = [
-        note if len(names) == len(read) else f"{listed(names, 3)}: {note}"
+        f"{listed(names, 3)}: {note}" if len(names) < len(read) else f"{each}{note}"
         for note, names in about.items()
     ]
     if len(lines) > MOST_NOTES:

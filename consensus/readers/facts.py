@@ -18,7 +18,7 @@ from consensus.readers.sources import naming
 from consensus.readers.spelling import NOT_AVAILABLE, folded, number
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import ITEM, TRUTH
-from consensus.wording import listed, quoted, unrated
+from consensus.wording import counted, listed, quoted, unrated
 
 AnyRatings = TypeVar("AnyRatings", bound=Design)
 # A table, one of its columns, and each row's position among the items, or `MISSING`.
@@ -87,14 +87,18 @@ def with_gold(
 
 
 def with_gold_from(ratings: AnyRatings, source: Any, options: Options) -> tuple:
-    """Add gold from a separate source, and say which of its items have no ratings."""
+    """Add gold from a separate source, and say which of its items were left out."""
     if source is None:
         return ratings, []
     with naming(source):
         table = open_gold(source, ratings.items)
         facts, absent = find_gold(table, ratings.items, options)
         ratings = with_gold(ratings, facts, options, facts[2] != MISSING)
-    return ratings, [unrated(absent, "gold item")] if len(absent) else []
+    left_out = [unrated(absent, "gold item")] if len(absent) else []
+    named = facts[2][facts[2] != MISSING]
+    if len(blank := ratings.items[np.unique(named[~ratings.is_gold[named]])]):
+        left_out.append(f"{counted(len(blank), 'gold item')} with no answer")
+    return ratings, left_out
 
 
 def find_gold(

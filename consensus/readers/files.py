@@ -13,7 +13,7 @@ import pyarrow as pa
 from consensus.errors import InputError
 from consensus.readers.delimited import split_cells, split_tokens
 from consensus.readers.excel import read_sheets
-from consensus.readers.nested import flat
+from consensus.readers.nested import flat, flattened
 from consensus.readers.options import Options
 from consensus.readers.table import Table
 from consensus.readers.vocabulary import COUNTS, NAMES, RATING, plain, singular
@@ -128,10 +128,8 @@ def _parquet(content: bytes) -> Table:
         raise InputError("the Parquet file is damaged or cut short") from None
     if any(frame.index.names) or frame.index.dtype.kind != "i":
         frame = frame.reset_index(allow_duplicates=True)
-    if any(isinstance(cell, dict) for cell in frame.head(1).to_numpy().ravel()):
-        frame = pd.DataFrame(map(flat, frame.to_dict("records")))
     frame.index = pd.RangeIndex(1, len(frame) + 1)
-    return Table(frame, from_file=True)
+    return Table(flattened(frame), from_file=True)
 
 
 def _records(text: str) -> list:

@@ -48,6 +48,23 @@ def flat(record: Mapping, prefix: str = "", level: int = 1) -> dict:
     return fields
 
 
+def flattened(frame: pd.DataFrame) -> pd.DataFrame:
+    """Give each field of a column of objects a column of its own, as `flat` does."""
+    first = frame.iloc[:_SAMPLE, (frame.dtypes == np.dtype(object)).to_numpy()]
+    nests = {name for name, cells in first.items() if dict in map(type, cells.tolist())}
+    if not nests:
+        return frame
+    parts = [
+        pd.DataFrame(
+            [flat({name: cell}) for cell in cells], frame.index, dtype=object
+        ).dropna(how="all", axis=1)
+        if name in nests
+        else cells
+        for name, cells in frame.items()
+    ]
+    return pd.concat(parts, axis=1)
+
+
 def entries(cell: Any, name: str = "") -> list:
     """Return the list that a cell holds or spells, or an empty one."""
     if isinstance(cell, str) and cell.startswith("["):

@@ -110,7 +110,7 @@ def _in_memory(source: Any, options: Options) -> Table:
         levels = [name for name in names if plain(str(name)) in known]
         frame = source.reset_index(levels) if levels else source
         headed = not isinstance(frame.columns, pd.RangeIndex)
-        return Table(frame, from_file=False, headed=headed)
+        return Table(nested.flattened(frame), from_file=False, headed=headed)
     if isinstance(source, list | tuple) and source and isinstance(source[0], Mapping):
         return Table(pd.DataFrame(map(nested.flat, source)), from_file=False)
     cells = source if isinstance(source, np.ndarray) else np.array(source, dtype=object)

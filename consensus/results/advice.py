@@ -7,7 +7,7 @@ import pandas as pd
 from consensus.findings import Finding, Severity, gravest
 from consensus.results.findings import expected_right
 from consensus.results.result import Result
-from consensus.wording import counted, percent, quoted
+from consensus.wording import counted, quoted, roughly
 
 HEADLINES = {
     Severity.NOTE: "You can use these results",
@@ -84,9 +84,9 @@ def _labels(fit: Result) -> str:
     ratings, labels = fit.ratings, fit.labels
     said = []
     if right := expected_right(fit):
-        aside = "Gold items aside, about" if ratings.n_gold else "About"
+        claim = f"{roughly(right)} should be right, by the model's own estimate."
         said.append(
-            f"{aside} {percent(right)} should be right, by the model's own estimate."
+            f"Gold items aside, {claim}" if ratings.n_gold else claim.capitalize()
         )
     if fit.gold_check:
         said.append(repr(fit.gold_check))

@@ -1,5 +1,6 @@
 """`fit_each`: a fit for each question of a source, or for each tag."""
 
+import logging
 import os
 import warnings
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from consensus.results.each_summary import parts_of
 from consensus.wording import listed, quoted
 from consensus.workflow.fit import Fit
 from consensus.workflow.fitting import fit
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,6 +107,7 @@ def fit_each(
     with warnings.catch_warnings(), progress_bar("Questions", len(read.ratings)) as bar:
         warnings.simplefilter("ignore", FitWarning)  # they do not name the question
         for name, data in read.ratings.items():
+            log.info("Question %s:", quoted(name))
             try:
                 fits[name] = fit(data, model, seed=seed, **fitting)
             except InputError as error:

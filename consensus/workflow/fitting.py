@@ -45,8 +45,8 @@ def fit(
     chains : int, default 4
         How many chains to sample.
     warmup, draws : int, optional
-        Iterations a chain. By default they suit the problem (mostly 500 and 1,000),
-        and there are more draws if the checks ask for them.
+        Iterations a chain. By default they suit the problem, and there are more draws
+        if the checks ask for them.
     cores : int, optional
         How many chains run at once; by default one a core. Results don't depend on it.
     seed : int, optional

@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+import consensus
 from consensus import InputError
 
 TABLE = "item,rater,rating,site\n1,a,no,s10\n2,a,yes,s2\n2,b,no,\n3,a,no,s2\n"
@@ -75,3 +76,11 @@ def test_groups_of_pattern_counts(read):
 def test_faulty_groups(read, row, message):
     with pytest.raises(InputError, match=message):
         read(TABLE + row, group="site")
+
+
+def test_gold_that_nobody_filled_in_is_said_to_be_left_out():
+    ratings = consensus.simulate(10, 3, 2, seed=1).ratings
+    form = pd.DataFrame({"item": ratings.items[:4], "truth": [1, None, None, None]})
+    read = consensus.read(ratings, gold=form)
+    assert read.n_gold == 1
+    assert read.notes[-1] == "Left out 3 gold items with no answer."

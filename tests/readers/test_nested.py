@@ -207,3 +207,16 @@ def test_lists_beside_a_long_table_are_ignored(read, rows):
     with pytest.raises(InputError, match="no rating column among 'won'"):
         read(json.dumps(work))
     assert rows(read(json.dumps(work), rating="won")) == "i a x, i b y"
+
+
+def test_a_frames_column_of_objects_reads_as_the_same_records_do():
+    labels = [{"ann": "a", "bob": "b"}, {"ann": "a"}, None, {"bob": "b", "cy": "b"}]
+    frame = pd.DataFrame({"id": [1, 2, 3, 4], "labels": labels})
+    ours = consensus.read(frame, rating="labels").to_frame()
+    assert ours.to_numpy().tolist() == [
+        [1, "ann", "a"],
+        [1, "bob", "b"],
+        [2, "ann", "a"],
+        [4, "bob", "b"],
+        [4, "cy", "b"],
+    ]
