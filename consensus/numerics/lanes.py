@@ -16,6 +16,8 @@ intrinsic: Callable[[Callable], Callable[..., Any]] = extending.intrinsic
 
 LANES = 4
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_PLACES = [ir.IntType(32)(place) for place in range(LANES)]
+_NUMBERS = types.UniTuple(types.float64, LANES)
 
 
 class _Lanes(types.Type):
@@ -64,3 +66,27 @@ def times(_: Any, a: Any, b: Any) -> tuple[Any, Callable]:
 def plus(_: Any, a: Any, b: Any) -> tuple[Any, Callable]:
     """Add lane by lane."""
     return _TYPE(_TYPE, _TYPE), lambda _, builder, __, values: builder.fadd(*values)
+
+
+@intrinsic
+def pack(_: Any, a: Any, b: Any, c: Any, d: Any) -> tuple[Any, Callable]:
+    """Make lanes of four numbers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = _VECTOR(None)
+        for place, value in zip(_PLACES, values, strict=True):
+            lanes = builder.insert_element(lanes, value, place)
+        return lanes
+
+    return _TYPE(*_NUMBERS), emit
+
+
+@intrinsic
+def unpack(_: Any, lanes: Any) -> tuple[Any, Callable]:
+    """Return the four numbers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        numbers = [builder.extract_element(values[0], place) for place in _PLACES]
+        return context.make_tuple(builder, _NUMBERS, numbers)
+
+    return _NUMBERS(_TYPE), emit
