@@ -12,7 +12,7 @@ import numba
 
 from consensus.resources import PACKAGE, cache_folder
 
-_KERNEL = re.compile(rb"\n@(?:compiled|inlined|pasted|intrinsic)")
+_KERNEL = re.compile(rb"\n@(?:compiled|inlined|pasted|inner|intrinsic)")
 _config: Any = numba.config  # whose names are made as it loads
 
 

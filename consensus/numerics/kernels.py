@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numba.core import event
+from numba.extending import register_jitable
 from numpy.random import Generator
 
 from consensus.numerics.caching import cached_njit
@@ -21,6 +22,9 @@ inlined = cached_njit(forceinline=True, **OPTIONS)
 # For a function with one caller. Numba optimises a kernel again in each kernel above
 # it, so pasting its text into the caller saves a round.
 pasted = cached_njit(inline="always", **OPTIONS)
+# For a function that only kernels call, which saves compiling a way in from Python. Its
+# sums may be added in any order, so that their loops can be vectorised.
+inner = register_jitable(**OPTIONS | {"fastmath": OPTIONS["fastmath"] | {"reassoc"}})
 
 # No drawn probability is smaller, so that no rating is ever impossible.
 TINY = 1e-100
