@@ -262,9 +262,11 @@ def test_the_likelihood_is_a_multivariate_normal():
             exact.append(stats.multivariate_normal.logpdf(seen[known], mean, spread))
         draw = model.layout.split(state.vector[None])
         assert np.allclose(model.score(draw, pointwise=True).log_likelihood[0], exact)
-        room = np.empty((3, 3)), np.empty((len(rows.one), 2))
+        seen = density.Impressions.blank(rows)
+        density.weigh_ratings(rows, state, seen)
+        density.weigh_gold(rows, state, prior, seen)
         jitter = density.JITTER * prior.noise**2 * rows.workload @ state.noise**-2 / 2
-        whole = density.log_likelihood(rows, state, prior, *room)
+        whole = density.log_likelihood(rows, state, prior, seen)
         gaps.append(whole + jitter - sum(exact))
     assert gaps[0] == pytest.approx(gaps[1], abs=1e-6)  # constants are dropped
 

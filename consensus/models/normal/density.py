@@ -7,17 +7,19 @@
 All is in the model's units, and every density is a logarithm, less a constant.
 """
 
-from math import log, log1p
 from typing import NamedTuple
 
 import numpy as np
 
 from consensus.models.normal.rows import Rows
-from consensus.numerics.kernels import compiled, inlined
+from consensus.numerics.elementary import log
+from consensus.numerics.kernels import compiled, inlined, inner
+from consensus.numerics.lanes import LANES, load, pack, plus, store, times, unpack
 
 TAILS = 4.0  # degrees of freedom of each Student's t
 LOADING_SD, SLOPE_SD, LEVEL_SD = 0.1, 0.25, 3.0
 NOISE_SHAPE = 8.0  # noise^2 / typical_noise^2 is F, with twice these degrees of freedom
+FEW = NOISE_SHAPE  # ratings, which say about as much of a noise as its prior does
 SHARED = 0.65  # of the noise, so that two raters' errors have a correlation of 0.3
 SHARED_SD, LEAN_SD_SD = 0.7, 1.5  # of logarithms
 # Added to each squared error, in rough noises, or raters who always agree, or always
@@ -51,13 +53,30 @@ class State(NamedTuple):
     vector: np.ndarray
 
 
+class Impressions(NamedTuple):
+    """By row, a normal distribution: its precision, and its mean x precision.
+
+    `lanes` is room for four numbers a rater.
+    """
+
+    precision: np.ndarray
+    pull: np.ndarray
+    lanes: np.ndarray
+
+    @classmethod
+    def blank(cls, rows: Rows) -> "Impressions":
+        """Make room."""
+        by_row = np.empty((2, len(rows.one)))
+        return cls(by_row[0], by_row[1], np.empty(LANES * len(rows.workload)))
+
+
 @inlined
 def log_t(z: float) -> float:
     """Return the density of Student's t."""
-    return -(TAILS + 1) / 2 * log1p(z * z / TAILS)
+    return -(TAILS + 1) / 2 * log(1 + z * z / TAILS)
 
 
-@compiled
+@inner
 def stretch_prior(state: State, factor: float) -> float:
     """Return the prior of all that multiplying each impression by `factor` changes.
 
@@ -65,8 +84,8 @@ def stretch_prior(state: State, factor: float) -> float:
     """
     total = log_t((state.slope[0] / factor - 1) / SLOPE_SD)
     total -= log(abs(factor) * state.spread[0]) ** 2 / 2
-    for loading in state.loading:
-        total += log_t((loading / factor - 1) / LOADING_SD)
+    for j in range(len(state.loading)):
+        total += log_t((state.loading[j] / factor - 1) / LOADING_SD)
     for level in state.level:
         total -= (factor * level / LEVEL_SD) ** 2 / 2
     return total
@@ -78,39 +97,39 @@ def shared_prior(shared: float, prior: Prior) -> float:
     return -((log(shared / (SHARED * prior.noise)) / SHARED_SD) ** 2) / 2
 
 
-@compiled
+@inlined
+def lean_sd_prior(lean_sd: float, prior: Prior) -> float:
+    """Return the prior of the logarithm of the leans' standard deviation."""
+    return -((log(lean_sd / prior.noise) / LEAN_SD_SD) ** 2) / 2
+
+
+@inner
 def variance_prior(state: State, prior: Prior) -> float:
     """Return the prior of the squares of the noises and of the shared error."""
     total = shared_prior(state.shared[0], prior) - 2 * log(state.shared[0])
-    for noise in state.noise:
-        ratio = (noise / state.typical_noise[0]) ** 2
-        total += (NOISE_SHAPE - 1) * log(ratio) - 2 * NOISE_SHAPE * log1p(ratio)
+    for j in range(len(state.noise)):
+        ratio = (state.noise[j] / state.typical_noise[0]) ** 2
+        total += (NOISE_SHAPE - 1) * log(ratio) - 2 * NOISE_SHAPE * log(1 + ratio)
     return total
 
 
 @compiled
-def weigh(state: State, weights: np.ndarray) -> None:
-    """Fill in, by rater, the three factors that `impression` needs."""
-    for j in range(len(weights)):
+def weigh_ratings(rows: Rows, state: State, seen: Impressions) -> None:
+    """Fill in the impressions' distribution, given the ratings but not the gold."""
+    weights, firmness = seen.lanes, 1 / state.spread[0] ** 2
+    for j in range(len(state.noise)):
         weight = state.loading[j] / state.noise[j] ** 2
-        weights[j, 0] = weight
-        weights[j, 1] = weight * state.loading[j]
-        weights[j, 2] = weight * state.lean[j]
-
-
-@inlined
-def impression(
-    rows: Rows, r: int, state: State, weights: np.ndarray
-) -> tuple[float, float]:
-    """Return a row's impression given its ratings: precision, and mean x precision."""
-    precision = 1 / state.spread[0] ** 2
-    intercept, pull = precision * state.level[rows.group[r]], 0.0
-    for n in range(rows.first[r], rows.first[r + 1]):
-        j = rows.rater[n]
-        pull += weights[j, 0] * rows.rating[n]
-        precision += weights[j, 1]
-        intercept -= weights[j, 2]
-    return precision, pull + rows.one[r] * intercept
+        terms = pack(weight, weight * state.lean[j], weight * state.loading[j], 0)
+        store(weights, LANES * j, terms)
+    for r in range(len(rows.one)):
+        sums = pack(0, 0, 0, 0)
+        for n in range(rows.first[r], rows.first[r + 1]):
+            terms = load(weights, LANES * rows.rater[n])
+            sums = plus(sums, times(terms, pack(rows.rating[n], 1, 1, 1)))
+        pull, lean, precision, _ = unpack(sums)
+        intercept = firmness * state.level[rows.group[r]] - lean
+        seen.precision[r] = precision + firmness
+        seen.pull[r] = pull + rows.one[r] * intercept
 
 
 @inlined
@@ -121,32 +140,31 @@ def gold_gap(rows: Rows, r: int, state: State, prior: Prior) -> float:
 
 
 @compiled
-def log_likelihood(
-    rows: Rows, state: State, prior: Prior, weights: np.ndarray, given: np.ndarray
-) -> float:
-    """Return the density of ratings and gold, and leave the impressions in `given`.
+def weigh_gold(rows: Rows, state: State, prior: Prior, seen: Impressions) -> None:
+    """Add the gold to what `weigh_ratings` left."""
+    weight = state.slope[0] / state.shared[0] ** 2
+    for r in rows.gold_rows:
+        seen.precision[r] += weight * state.slope[0]
+        seen.pull[r] += weight * gold_gap(rows, r, state, prior)
 
-    That has, by row, their mean and variance.
-    """
-    weigh(state, weights)
-    slope, shared, total = state.slope[0], state.shared[0], 0.0
+
+@inner
+def log_likelihood(rows: Rows, state: State, prior: Prior, seen: Impressions) -> float:
+    """Return the density of ratings and gold, once both are weighed in `seen`."""
+    shared, spread, total = state.shared[0], state.spread[0], 0.0
     # The density if every impression were 0 ...
-    for j, n in enumerate(rows.workload):
-        lean, noise = state.lean[j], state.noise[j]
+    for j in range(len(state.noise)):
+        n, lean, noise = rows.workload[j], state.lean[j], state.noise[j]
         squares = rows.squares[j] - 2 * lean * rows.total[j]
         squares += n * (lean**2 + JITTER * prior.noise**2)
         total -= n * log(noise) + squares / noise**2 / 2
-    for g, n in enumerate(rows.members):
-        spread = state.spread[0]
-        total -= n * (log(spread) + (state.level[g] / spread) ** 2 / 2)
+    for g in range(len(state.level)):
+        total -= rows.members[g] * (log(spread) + (state.level[g] / spread) ** 2 / 2)
+    for r in rows.gold_rows:
+        gap = gold_gap(rows, r, state, prior)
+        total -= rows.count[r] * log(shared) + (gap / shared) ** 2 / 2
     # ... times a Gaussian integral for each.
-    for r in range(len(given)):
-        precision, pull = impression(rows, r, state, weights)
-        if rows.is_gold[r]:
-            gap = gold_gap(rows, r, state, prior)
-            precision += (slope / shared) ** 2
-            pull += slope * gap / shared**2
-            total -= rows.count[r] * log(shared) + (gap / shared) ** 2 / 2
-        given[r, 0], given[r, 1] = pull / precision, 1 / precision
-        total += (pull * given[r, 0] - rows.count[r] * log(precision)) / 2
+    for r in range(len(rows.one)):
+        precision = seen.precision[r]
+        total += (seen.pull[r] ** 2 / precision - rows.count[r] * log(precision)) / 2
     return total

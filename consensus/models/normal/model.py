@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -17,7 +17,8 @@ from consensus.models.base.variables import Draws, Point
 from consensus.models.normal import density
 from consensus.models.normal.counting import Counting
 from consensus.models.normal.density import Prior, State
-from consensus.models.normal.gibbs import Plan, sweeps
+from consensus.models.normal.dominant import Columns
+from consensus.models.normal.gibbs import Plan, chain
 from consensus.models.normal.rows import Rows
 from consensus.models.normal.units import Units
 from consensus.ratings import Design, Measurements
@@ -191,8 +192,7 @@ class BoundNormal(BoundModel):
         ]:
             values[:] = centre * rng.lognormal(0, 0.2, len(values))
         state.shared[:] = 1  # so that gold cannot mislead before its slope is found
-        chain = rows, self.prior, self._plan, state, trial, rng
-        return partial(sweeps, *chain)
+        return chain(rows, self.prior, self._plan, state, trial, rng)
 
     def blank_state(self) -> State:
         """Return a vector of zeros, with a view of each variable."""
@@ -222,7 +222,7 @@ class BoundNormal(BoundModel):
         prior["rough_noise"] = prior.pop("noise")
         constants = {n.lower(): v for n, v in vars(density).items() if n.isupper()}
         constants["shared_share"] = constants.pop("shared")
-        is_gold = {"is_gold": rows.is_gold.astype(int)}
+        is_gold = {"is_gold": np.bincount(rows.gold_rows, minlength=sizes["R"])}
         return sizes | rows._asdict() | places | is_gold | prior | constants
 
     def from_stan(self, draws: Draws) -> Draws:
@@ -245,7 +245,7 @@ class BoundNormal(BoundModel):
     @property
     def _work(self) -> int:
         rows = self.rows
-        by_row = 30 * len(rows.one) + 100 * int(rows.is_gold.sum())
+        by_row = 30 * len(rows.one) + 100 * len(rows.gold_rows)
         return 4000 + 4 * len(rows.rating) + by_row + 300 * len(rows.workload)
 
     @cached_property
@@ -254,7 +254,7 @@ class BoundNormal(BoundModel):
         panel = np.flatnonzero(rows.workload > len(ratings.items) / 2)
         return Plan(
             max(DRAW_WORK // self._work, 1),
-            np.flatnonzero(rows.is_gold),
+            Columns.of(rows),
             panel if len(panel) <= 4 else panel[:0],
             bool(np.median(ratings.per_item()) < 2),
         )

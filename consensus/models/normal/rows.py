@@ -26,8 +26,10 @@ class Rows(NamedTuple):
         By row, what multiplies every intercept: 1, unless the row was rotated.
     count : ndarray
         By row, how many it stands for: 1, unless it is all zeros.
-    group, is_gold, gold : ndarray
+    group, gold : ndarray
         By row; `gold` is 0 where it is not known.
+    gold_rows : ndarray
+        Where it is.
     workload, total, squares : ndarray
         By rater, the number of ratings, their sum, and the sum of their squares.
     members : ndarray
@@ -40,8 +42,8 @@ class Rows(NamedTuple):
     one: np.ndarray
     count: np.ndarray  # type: ignore[assignment]
     group: np.ndarray
-    is_gold: np.ndarray
     gold: np.ndarray
+    gold_rows: np.ndarray
     workload: np.ndarray
     total: np.ndarray
     squares: np.ndarray
@@ -60,7 +62,8 @@ class Rows(NamedTuple):
         pattern = _patterns(ratings, rater, first)
         is_common = np.bincount(pattern)[pattern] > 3 * (sizes + 3)
         rare, common = np.flatnonzero(~is_common), np.flatnonzero(is_common)
-        ones = np.ones(len(rare))
+        # In order of size, so that the processor can foresee where each row ends.
+        rare, ones = rare[np.argsort(sizes[rare], kind="stable")], np.ones(len(rare))
         parts = [(rare, rating[ragged.places(sizes, rare)], ones, gold[rare], ones)]
         for places in pd.Series(common).groupby(pattern[common]).indices.values():
             items = common[places]
@@ -78,8 +81,8 @@ class Rows(NamedTuple):
             one,
             count,
             ratings.group[like].astype(np.uint32),
-            ratings.is_gold[like],
             gold,
+            np.flatnonzero(ratings.is_gold[like]),
             ratings.per_rater().astype(float),
             np.bincount(rater, rating),
             np.bincount(rater, rating**2),
