@@ -20,7 +20,13 @@ class Names:
         self.hidden = hidden
         places = enumerate(dict.fromkeys(map(str, raters)) if hidden else (), 1)
         self._pseudonyms = {name: f"rater {place}" for place, name in places}
-        self._classes = set(map(str, classes))
+        kept = set(map(str, classes))
+        self._in_sentences = {
+            spelled: pseudonym
+            for name, pseudonym in self._pseudonyms.items()
+            if name not in kept
+            for spelled in (quoted(name), json.dumps(name, ensure_ascii=False))
+        }
 
     def of(self, rater: object) -> Markup:
         """Write one rater."""
@@ -29,13 +35,7 @@ class Names:
     def within(self, sentence: object) -> str:
         """Write a sentence, in which raters' names are always in quotation marks."""
         text = str(sentence)
-        found = {
-            spelled: pseudonym
-            for name, pseudonym in self._pseudonyms.items()
-            if name not in self._classes
-            for spelled in (quoted(name), json.dumps(name, ensure_ascii=False))
-            if spelled in text
-        }
+        found = {old: new for old, new in self._in_sentences.items() if old in text}
         if found:
             pattern = "|".join(map(re.escape, sorted(found, key=len, reverse=True)))
             text = re.sub(pattern, lambda match: found[match[0]], text)

@@ -13,6 +13,7 @@ from consensus.results.decisions import Decisions
 from consensus.results.raters import best_first
 from consensus.results.result import Result
 from consensus.results.tables import one_sided
+from consensus.wording import percent
 
 MOST_SHARES = 120
 MOST_ROWS = 10  # of items, or of differences
@@ -38,7 +39,7 @@ def differences(fit: Result) -> Section | None:
     if len(fit.ratings.groups) < 2:
         return None
     table = one_sided(fit.ratings, fit.differences)
-    rows = _clearest(table)
+    rows = clearest(table)
     return {"rows": rows, "total": len(table), "reach": _reach(rows)}
 
 
@@ -49,7 +50,7 @@ def effects(fit: Result) -> Section | None:
     table, trust = fit.effects, None
     if fit.ratings.predictions is not None:
         table, trust = table[:-1], table["mean"].iloc[-1]
-    return {"rows": _clearest(table), "total": len(table), "trust": trust}
+    return {"rows": clearest(table), "total": len(table), "trust": trust}
 
 
 def ranking(fit: Result) -> Section | None:
@@ -57,7 +58,9 @@ def ranking(fit: Result) -> Section | None:
     if len(fit.ratings.groups) < 2 or (scores := fit.ratings.scores()) is None:
         return None
     lowest, highest = fit.ratings.classes[[scores.argmin(), scores.argmax()]]
-    scale = {"low": scores.min(), "high": scores.max(), "is_share": {*scores} == {0, 1}}
+    is_share = {*scores} == {0, 1}
+    scale = {"low": scores.min(), "high": scores.max(), "is_share": is_share}
+    scale["write"] = percent if is_share else "{:.2f}".format
     rows = rows_of(fit.ranking.head(MOST_ROWS))
     ends = {"lowest": lowest, "highest": highest}
     return {"rows": rows, "total": len(fit.ranking), **ends, **scale}
@@ -192,7 +195,7 @@ def _mistake(fit: Result, rater: Section) -> Section | None:
     }
 
 
-def _clearest(table: pd.DataFrame) -> list[Section]:
+def clearest(table: pd.DataFrame) -> list[Section]:
     """Return the rows that are furthest from 0, for their uncertainty."""
     clarity = (table["mean"] / table.get("sd", 1)).abs().to_numpy()
     return rows_of(table.iloc[np.argsort(-clarity, kind="stable")[:MOST_ROWS]])
