@@ -1,41 +1,29 @@
-"""The numeric model recovers what was simulated, and matches exact arithmetic."""
+"""The numeric model recovers what was simulated, whatever a user brings."""
 
 import json
 import re
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from measured import (
+    BIAS,
+    NOISE,
+    RATERS,
+    SCALE,
+    SCORES,
+    SHIFT,
+    simulated,
+    unchecked,
+    within_error,
+)
 from scipy import stats
 
 import consensus
 from consensus.cli import main
-from consensus.models.normal import Normal, density
-from consensus.readers import read_numeric
 
-RATERS = pd.Index([f"{name}@example.org" for name in "abcdef"])
-BIAS = pd.Series([-1.0, -0.5, 0, 0.2, 0.3, 1.0], RATERS)
-SCALE = pd.Series([1.0, 0.8, 1.2, 0.9, 1.1, 1.0], RATERS)
-NOISE = pd.Series([0.5, 0.6, 0.7, 0.8, 1.0, 1.5], RATERS)
-SHIFT = 2.0  # which the ratings share, and only gold can reveal
-SCORES = pd.Series({"old": 9.0, "new": 10.0, "large": 11.0})
 ENDS = "lower", "upper"
 SHORT = {"chains": 1, "warmup": 100, "draws": 300, "seed": 1}
-unchecked = pytest.mark.filterwarnings("ignore::consensus.FitWarning")
-
-
-def simulated(items, raters=6, each=4, shared=0.45, seed=1):
-    """Each item is rated by some of the raters, who share an error."""
-    rng = np.random.default_rng(seed)
-    system = np.resize(SCORES.index, items)
-    truth = pd.Series(rng.normal(SCORES[system], 2))
-    item = truth.index.repeat(each)
-    rater = RATERS[rng.random((items, raters)).argsort()[:, :each].ravel()]
-    seen = rng.normal(truth - 10, shared)[item]
-    rating = rng.normal(10 + SHIFT + BIAS[rater] + SCALE[rater] * seen, NOISE[rater])
-    columns = {"item": item, "rater": rater, "rating": rating, "system": system[item]}
-    return SimpleNamespace(table=pd.DataFrame(columns), truth=truth)
 
 
 @pytest.fixture(scope="module")
@@ -64,10 +52,6 @@ def spoiled(data):
     table.loc[of[1], "rating"] = 6 - table["rating"]
     table.loc[of[5], "rating"] = rng.integers(1, 6, of[5].sum())
     return consensus.fit_normal(table, seed=1)
-
-
-def within_error(estimate, sd, truth):
-    return np.all(abs(estimate - truth) < 4 * sd)
 
 
 def error(estimate, truth):
@@ -143,7 +127,10 @@ def test_groups_are_ranked(with_gold, centred):
     ranking, gap = with_gold.ranking, with_gold.differences.loc[("old", "large")]
     assert list(ranking.index) == ["large", "new", "old"]
     assert within_error(ranking["score"], ranking["sd"], SCORES[ranking.index])
-    assert ranking["probability_best"].tolist() == pytest.approx([1, 0, 0], abs=0.05)
+    lead = with_gold.differences.loc[("new", "large")]
+    best = stats.norm.cdf(0, lead["mean"], lead["sd"])
+    sd = np.sqrt(best * (1 - best) / with_gold.diagnostics.min_ess_bulk)
+    assert within_error(ranking["probability_best"], sd, [best, 1 - best, 0])
     assert within_error(gap["mean"], gap["sd"], -2)
     assert gap["probability_higher"] == 0
     with pytest.raises(consensus.InputError, match="two groups"):
@@ -187,6 +174,31 @@ def test_a_typo_spoils_nothing(data, centred):
     assert error(fit.items["mean"], centred.items["mean"]) < 0.05
 
 
+def test_a_typo_in_the_gold_spoils_nothing(data, with_gold):
+    gold = data.truth[:90].where(lambda truth: truth.index != 7, 999)
+    fit = consensus.fit_normal(data.table, gold=gold, group="system", seed=1)
+    assert [(f.code, f.details) for f in fit.findings] == [
+        ("wild-gold", {"items": [7]})
+    ]
+    assert not fit.items["gold"][7]
+    assert error(fit.items["mean"][90:], with_gold.items["mean"][90:]) < 0.05
+
+
+def test_a_rater_with_an_origin_of_their_own_is_corrected():
+    table = simulated(100, 4).table
+    far = table.assign(rating=table["rating"] + 4000 * (table["rater"] == RATERS[0]))
+    near, fit = (consensus.fit_normal(one, seed=1) for one in (table, far))
+    assert codes(fit) == ["no-gold"]
+    assert error(fit.items["mean"] - 1000, near.items["mean"]) < 0.05
+
+
+@pytest.mark.parametrize("as_whom", ["twin", RATERS[0]])
+def test_ratings_that_never_differ_are_not_taken_for_perfect(as_whom):
+    table = simulated(50, 1, 1).table
+    twice = pd.concat([table, table.assign(rater=as_whom)])
+    assert "no-disagreement" in codes(consensus.fit_normal(twice, seed=1))
+
+
 @pytest.mark.parametrize("rows", [[[1, 2, 4]], [[1, 2], [3, 5]]])
 def test_the_least_of_data_can_be_fitted_and_shown(rows, tmp_path):
     fit = consensus.fit_normal(np.array(rows), seed=1)
@@ -220,7 +232,9 @@ def test_ratings_alone_leave_the_shift_at_its_prior(data):
     assert np.corrcoef(truth.values.ravel(), bias.values.ravel())[0, 1] < -0.99
 
 
-@pytest.mark.parametrize(("unit", "gold_unit"), [(1e-6, 1e-6), (1, 100), (1, -0.01)])
+@pytest.mark.parametrize(
+    ("unit", "gold_unit"), [(1e-6, 1e-6), (1, 100), (1, -0.01), (1e9, 1e-9)]
+)
 def test_any_units_give_the_same_answer(data, with_gold, unit, gold_unit):
     table = data.table.assign(rating=data.table["rating"] * unit + 273)
     gold = data.truth[:90] * gold_unit
@@ -229,64 +243,6 @@ def test_any_units_give_the_same_answer(data, with_gold, unit, gold_unit):
     items = with_gold.items[90:]
     gaps = fit.items["mean"][90:] / gold_unit - items["mean"]
     assert (abs(gaps) < items["sd"] / 4).all()
-
-
-def test_the_likelihood_is_a_multivariate_normal():
-    study = simulated(400, 3, 2)
-    ratings = read_numeric(study.table, gold=study.truth[:200], group="system")
-    model = Normal().bind(ratings)
-    rows, units, prior = model.rows, model.units, model.prior
-    assert (rows.count > 1).any()
-    assert (rows.one == 1).any()
-    rng, state, gaps = np.random.default_rng(1), model.blank_state(), []
-    for _ in range(2):
-        state.vector[:] = rng.uniform(0.5, 1.5, len(state.vector))
-        exact = []
-        for item, group in enumerate(ratings.group):
-            rater = ratings.rater[ratings.item == item]
-            gold = state.offset + prior.favour_sd * state.favour[group]
-            seen = np.r_[ratings.rating[ratings.item == item], ratings.gold[item]]
-            known = ~np.isnan(seen)
-            unit = np.array([units.unit] * 2 + [units.gold_unit])[known]
-            origin = np.array([units.origin] * 2 + [units.gold_origin])[known]
-            lean, loading, noise = (
-                unit * np.r_[ours[rater], theirs][known]
-                for ours, theirs in [
-                    (state.lean, gold),
-                    (state.loading, state.slope),
-                    (state.noise, state.shared),
-                ]
-            )
-            mean = origin + lean + loading * state.level[group]
-            spread = np.outer(loading, loading) * state.spread**2 + np.diag(noise**2)
-            exact.append(stats.multivariate_normal.logpdf(seen[known], mean, spread))
-        draw = model.layout.split(state.vector[None])
-        assert np.allclose(model.score(draw, pointwise=True).log_likelihood[0], exact)
-        seen = density.Impressions.blank(rows)
-        density.weigh_ratings(rows, state, seen)
-        density.weigh_gold(rows, state, prior, seen)
-        jitter = density.JITTER * prior.noise**2 * rows.workload @ state.noise**-2 / 2
-        whole = density.log_likelihood(rows, state, prior, seen)
-        gaps.append(whole + jitter - sum(exact))
-    assert gaps[0] == pytest.approx(gaps[1], abs=1e-6)  # constants are dropped
-
-
-@unchecked
-@pytest.mark.parametrize(
-    ("raters", "each", "gold", "options"),
-    [(6, 3, 15, {"group": "system"}), (2, 2, 0, {}), (2, 1, 30, {"group": "system"})],
-)
-def test_gibbs_sampling_agrees_with_stan(raters, each, gold, options):
-    study = simulated(90, raters, each)
-    options = options | {"gold": study.truth[:gold] if gold else None, "seed": 1}
-    gibbs = consensus.fit_normal(study.table, **options)
-    hmc = consensus.fit_normal(study.table, method="hmc", chains=2, **options)
-    sd = np.sqrt(sum(1 / fit.diagnostics.min_ess_bulk for fit in (gibbs, hmc)))
-    for name, ours in gibbs.posterior.pooled().items():
-        # Half of Stan's draws should lie below our median, and so on.
-        for share in (0.1, 0.5, 0.9) if ours.std() else ():
-            below = hmc.posterior.pooled()[name] < np.quantile(ours, share, 0)
-            assert within_error(below.mean(0), sd * np.sqrt(share * (1 - share)), share)
 
 
 def test_the_draws_go_to_arviz(data, with_gold):
@@ -359,6 +315,13 @@ def test_an_anonymised_report_names_no_rater(data, spoiled, tmp_path):
         assert set(re.findall(r"rater (\d)", path.read_text())) == set("123456")
 
 
+def test_an_anonymised_report_keeps_an_item_named_like_a_rater(data, tmp_path):
+    table = data.table.assign(rater=RATERS.get_indexer(data.table["rater"]))
+    table.loc[7, "rating"] = 999
+    consensus.fit_normal(table, seed=1).report(tmp_path / "page.html", anonymise=True)
+    assert "999, of &#39;1&#39;" in (tmp_path / "page.html").read_text()
+
+
 def test_the_command_fits_and_predicts(data, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     table = data.table.replace({"old": "<script>"}).assign(prompt="=1+1")
@@ -385,7 +348,12 @@ def test_the_command_fits_and_predicts(data, tmp_path, monkeypatch, capsys):
     [
         (lambda table: table.assign(rating=3.0), {}, "all the same"),
         (lambda table: table.drop_duplicates("item"), {}, "Each item has one rating"),
+        (lambda table: table.eval("rating = rating * 1e160"), {}, "another unit"),
+        (lambda table: table.eval("rating = rating * 1e-170"), {}, "another unit"),
+        (lambda table: table, {"gold": pd.Series([1, 1e200])}, "another unit"),
+        (lambda table: table, {"gold": pd.Series([10] * 5)}, "values are all the same"),
         (lambda table: table, {"shift_sd": -1}, "shift_sd must be"),
+        (lambda table: table, {"shift_sd": 1e300}, "shift_sd must be"),
         (lambda table: table, {"interval": 90}, "interval must be"),
         (lambda table: table, {"chains": 0}, "chains must be"),
         (lambda table: table, {"method": "map"}, "cannot be fitted by map"),

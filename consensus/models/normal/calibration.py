@@ -44,7 +44,7 @@ def draw_calibration(
         table[2, n] = rows.count[r]
         golds += rows.count[r]
         weight = rows.one[r] / (slope**2 / precision + shared**2)
-        gap = rows.gold[r] - rows.one[r] * prior.offset_mean - slope * table[0, n]
+        gap = rows.gold[r] - slope * table[0, n]
         sums[rows.group[r], 0] += weight * gap
         sums[rows.group[r], 1] += weight * rows.one[r]
     _draw_intercepts(state, prior, sums, rng)
@@ -75,9 +75,11 @@ def _draw_intercepts(
         left = 1 / (1 + sums[g, 1] * prior.favour_sd**2 / firmness[g])
         pull += left * sums[g, 0]
         precision += left * sums[g, 1]
-    sd = prior.offset_sd
-    offset = sd * normal(rng, sd * pull, 1 + sd**2 * precision)
-    state.offset[0], sd = prior.offset_mean + offset, prior.favour_sd
+    sd = prior.offset_sd  # which may be 0
+    narrowing = 1 + sd**2 * precision
+    offset = (prior.offset_mean + sd**2 * pull) / narrowing
+    offset += sd / sqrt(narrowing) * rng.standard_normal()
+    state.offset[0], sd = offset, prior.favour_sd
     for g in range(len(sums)):
         pull = sd * (sums[g, 0] - sums[g, 1] * offset)
         state.favour[g] = normal(rng, pull, firmness[g] + sd**2 * sums[g, 1])

@@ -13,6 +13,7 @@ COMPARED, SAMPLE, FEWEST_SHARED = 50, 100_000, 20  # raters, ratings and items
 # In interquartile ranges of the distinct ratings, beyond the quartiles.
 USUAL, WILD = 3, 10
 SLIPS = 0.1  # the share of a rater's ratings that can be typos
+FEWEST_GOLD = 10  # items, to show a scale
 RARELY = 0.1  # how often copies differ, against other pairs of raters
 
 
@@ -42,7 +43,7 @@ class Counting:
         return cls(
             len(once.item) > len(once.items),
             _copies(once.sample(SAMPLE)),
-            np.quantile(pd.unique(ratings.rating), [0.25, 0.75]).tolist(),
+            _quartiles(ratings.rating),
         )
 
     def wild(self, ratings: Measurements) -> tuple[np.ndarray, np.ndarray]:
@@ -50,10 +51,9 @@ class Counting:
 
         Return their positions, and for each the mean of those other ratings.
         """
-        low, high = self.quartiles
-        beyond = np.maximum(low - ratings.rating, ratings.rating - high)
-        usual = ratings.only(beyond <= USUAL * (high - low))
-        is_wild = (beyond > WILD * (high - low)) & (usual.per_item() > 0)[ratings.item]
+        usual = ratings.only(~_is_beyond(ratings.rating, self.quartiles, USUAL))
+        is_wild = _is_beyond(ratings.rating, self.quartiles, WILD)
+        is_wild &= (usual.per_item() > 0)[ratings.item]
         # A rater with many has a scale of their own.
         slips = ratings.only(is_wild).per_rater() <= 1 + SLIPS * ratings.per_rater()
         places = np.flatnonzero(is_wild & slips[ratings.rater])
@@ -61,13 +61,22 @@ class Counting:
         items = ratings.item[places]
         return places, totals[items] / usual.per_item()[items]
 
+    def wild_gold(self, ratings: Measurements) -> np.ndarray:
+        """Tell which items have gold far off its scale, but ratings on theirs."""
+        if ratings.n_gold < FEWEST_GOLD:
+            return np.zeros(len(ratings.items), bool)
+        quartiles = _quartiles(ratings.gold[ratings.is_gold])
+        is_usual = ~_is_beyond(ratings.plain_means(), self.quartiles, USUAL)
+        return is_usual & _is_beyond(ratings.gold, quartiles, WILD)
+
     def apply(
         self, ratings: Measurements, rater: np.ndarray | None = None
     ) -> Measurements:
         """Return the ratings that count; `rater` finds new raters among the fit's."""
         (places, instead), tamed = self.wild(ratings), ratings.rating.copy()
         tamed[places] = instead
-        ratings = replace(ratings, rating=tamed)
+        gold = np.where(self.wild_gold(ratings), np.nan, ratings.gold)
+        ratings = replace(ratings, rating=tamed, gold=gold)
         ratings = ratings.without_repeats() if self.averages_repeats else ratings
         known = ratings.rater if rater is None else rater[ratings.rater]
         is_kept = np.ones(len(known), bool)
@@ -77,6 +86,15 @@ class Counting:
             if rater is None:  # the model needs a rating of everyone
                 is_kept[places] |= ~pd.Index(known[places]).duplicated()
         return ratings if is_kept.all() else ratings.only(is_kept)
+
+
+def _quartiles(values: np.ndarray) -> list[float]:
+    return np.quantile(pd.unique(values), [0.25, 0.75]).tolist()
+
+
+def _is_beyond(values: np.ndarray, quartiles: list[float], ranges: int) -> np.ndarray:
+    low, high = quartiles
+    return np.maximum(low - values, values - high) > ranges * (high - low)
 
 
 def _copies(ratings: Measurements) -> list[list[int]]:

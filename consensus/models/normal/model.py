@@ -20,7 +20,7 @@ from consensus.models.normal.density import Prior, State
 from consensus.models.normal.dominant import Columns
 from consensus.models.normal.gibbs import Plan, chain
 from consensus.models.normal.rows import Rows
-from consensus.models.normal.units import Units
+from consensus.models.normal.units import LARGEST, Units, rough_biases
 from consensus.ratings import Design, Measurements
 
 BY_RATER, BY_GROUP = ("lean", "loading", "noise"), ("level", "favour")
@@ -44,8 +44,8 @@ class Normal(Model):
 
     def __post_init__(self) -> None:
         given = self.shift_sd
-        if not (given is None or (isinstance(given, Real) and 0 <= given < np.inf)):
-            raise InputError(f"shift_sd must be a number, 0 or more, not {given!r}.")
+        if not (given is None or (isinstance(given, Real) and 0 <= given <= LARGEST)):
+            raise InputError(f"shift_sd must be from 0 to {LARGEST:g}, not {given!r}.")
 
     def describe(self) -> list[str]:
         """Return the lines that state the priors."""
@@ -152,7 +152,7 @@ class BoundNormal(BoundModel):
         """Return each item's marginal likelihood, if asked, and no estimates."""
         if not pointwise:
             return Scores(self.blank_estimates(), np.empty((0, 0)))
-        ratings, units, gold = self.counted, self.units, self.ratings.is_gold
+        ratings, units, gold = self.counted, self.units, self.counted.is_gold
         mean, variance = self._own_impressions(draws)
         # The joint density over the impression's posterior, both at its mean.
         level = draws["level"].T[ratings.group]
@@ -183,14 +183,16 @@ class BoundNormal(BoundModel):
         return seen, self.units.origin + self.units.unit * standard
 
     def gibbs(self, start: Point | None, rng: Generator) -> Callable[[Output], None]:
-        """Return a chain, which begins with raters who are much alike."""
+        """Return a chain, which begins with raters who differ mostly in their leans."""
         rows, noise = self.rows, self.prior.noise
         state, trial = self.blank_state(), self.blank_state()
         for values, centre in [
             *((a, 1) for a in (state.loading, state.spread, state.slope)),
-            *((a, noise) for a in (state.noise, state.typical_noise, state.lean_sd)),
+            *((a, noise) for a in (state.noise, state.typical_noise)),
+            (state.lean_sd, np.hypot(noise, self._rough_leans.std())),
         ]:
             values[:] = centre * rng.lognormal(0, 0.2, len(values))
+        state.lean[:] = self._rough_leans  # or the loadings would take up a large one
         state.shared[:] = 1  # so that gold cannot mislead before its slope is found
         return chain(rows, self.prior, self._plan, state, trial, rng)
 
@@ -241,6 +243,11 @@ class BoundNormal(BoundModel):
     @cached_property
     def _own_impressions(self) -> Callable[[Draws], tuple[np.ndarray, np.ndarray]]:
         return self.impressions(self.counted)
+
+    @cached_property
+    def _rough_leans(self) -> np.ndarray:
+        biases = rough_biases(self.counted)
+        return (biases - biases.mean()) / self.units.unit
 
     @property
     def _work(self) -> int:

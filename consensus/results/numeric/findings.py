@@ -7,7 +7,7 @@ import pandas as pd
 
 from consensus.findings import Finding, Severity
 from consensus.models.base.variables import Draws
-from consensus.models.normal.counting import Counting
+from consensus.models.normal.counting import FEWEST_GOLD, Counting
 from consensus.ratings import Measurements
 from consensus.results import raters
 from consensus.results.numeric.values import Values, mirrored
@@ -17,12 +17,11 @@ from consensus.wording import counted, listed
 # A rater's correlation with the truth: one that is next to nothing, and a fair one.
 SLIGHT, FAIR = 0.1, 0.5
 NEARLY_ALWAYS, BY_CHANCE = 0.9, 1e-4
-FEWEST_GOLD = 10
 
 
 def flags(values: Values) -> np.ndarray:
     """Return, by rater, the reason to doubt them, or ""."""
-    correlation = values.draws["correlation"]
+    correlation = values.correlation
     mean, sd = correlation.mean(0), correlation.std(0)
     clear = np.maximum(3 * sd, SLIGHT)
     guesses = (abs(mean) < clear) & (abs(mean) + 2 * sd < FAIR)
@@ -65,6 +64,14 @@ def of(values: Values, flagged: np.ndarray, draws: Draws) -> Iterator[Finding]:
             "is right.",
             "The values may be upside down. A few gold items would settle it.",
         )
+    elif not ratings.n_gold and _never_differ(ratings):
+        yield Finding(
+            "no-disagreement",
+            Severity.WARNING,
+            "The ratings of an item never differ, as if they were copies, so nothing "
+            "shows how accurate they are.",
+            "The ranges are too narrow. Add independent ratings, or gold items.",
+        )
     table = pd.DataFrame({"flag": flagged, "original": ""}, ratings.raters)
     if has_signal:
         yield from raters.findings(table, ratings.per_rater())
@@ -78,11 +85,17 @@ def of(values: Values, flagged: np.ndarray, draws: Draws) -> Iterator[Finding]:
             {"sets": [ratings.raters[family].tolist()]},
         )
     yield from of_wild(values.model.counting, ratings)
-    yield from _of_gold(ratings)
+    yield from _of_gold(values.model.counted)
+
+
+def _never_differ(ratings: Measurements) -> bool:
+    one_of_each = np.empty(len(ratings.items))
+    one_of_each[ratings.item] = ratings.rating
+    return np.array_equal(ratings.rating, one_of_each[ratings.item])
 
 
 def of_wild(counting: Counting, ratings: Measurements) -> Iterator[Finding]:
-    """Yield a finding if some ratings are too far off the scale to be believed."""
+    """Yield findings on ratings and gold too far off the scale to be believed."""
     if len(places := counting.wild(ratings)[0]):
         items = ratings.items[np.unique(ratings.item[places])]
         yield Finding(
@@ -92,6 +105,16 @@ def of_wild(counting: Counting, ratings: Measurements) -> Iterator[Finding]:
             f"{ratings.rating[places[0]]:g}, of {listed(items, 3)}.",
             "The item's other ratings were used in their place. Correct any typo, and "
             "give any code for no rating to --missing.",
+            {"items": items.tolist()},
+        )
+    if (is_wild := counting.wild_gold(ratings)).any():
+        items = ratings.items[is_wild]
+        yield Finding(
+            "wild-gold",
+            Severity.CAUTION,
+            f"Far off the scale: {counted(len(items), 'gold value')}, such as "
+            f"{ratings.gold[is_wild][0]:g}, of {listed(items, 3)}.",
+            "Such items were treated as having no gold. Correct any typo.",
             {"items": items.tolist()},
         )
 

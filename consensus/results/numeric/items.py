@@ -78,7 +78,7 @@ def table(
     columns = {"mean": mean, "sd": sd, "lower": mean - reach, "upper": mean + reach}
     columns |= {"plain_mean": ratings.plain_means(), "ratings": ratings.per_item()}
     if ratings.n_gold:
-        columns["gold"] = ratings.is_gold
+        columns["gold"] = once.is_gold
     if len(ratings.groups):
         columns["group"] = ratings.groups.take(ratings.group)
     if ratings.text is not None:
@@ -133,11 +133,7 @@ def predict(
     loading = draws["loading"] @ values.weights
     doubt = np.hypot(draws["lean_sd"], LOADING_SD * draws["spread"])
     noise = np.hypot(doubt, draws["typical_noise"])
-    for name, typical in {
-        "lean": 0 * noise,
-        "loading": loading,
-        "noise": noise,
-    }.items():
+    for name, typical in zip(BY_RATER, (0 * noise, loading, noise), strict=True):
         draws[name] = np.column_stack([draws[name], typical])[:, rater]
     once = values.model.counting.apply(new, rater)
     return Prediction(new, table(values, new, once, draws, interval))

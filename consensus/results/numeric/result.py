@@ -19,12 +19,10 @@ from consensus.ratings import Measurements
 from consensus.results import export, tables
 from consensus.results.numeric import findings, items
 from consensus.results.numeric.items import Prediction
-from consensus.results.numeric.values import POPULATION, Values
+from consensus.results.numeric.values import Values
 
 if TYPE_CHECKING:
     from xarray import DataTree
-
-BY_RATER = ("bias", "scale", "noise")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,13 +55,14 @@ class NumericResult:
     @cached_property
     def flags(self) -> np.ndarray:
         """By rater, the reason to doubt them, or ""."""
-        return findings.flags(Values.of(self.bound, self.posterior.pooled()))
+        return findings.flags(self._trusting)
 
     @cached_property
     def values(self) -> Values:
         """The draws that the tables summarise."""
-        values, sound = Values.of(self.bound, self.posterior.pooled()), self.flags == ""
-        return replace(values, sound=sound) if sound.any() else values
+        sound = self.flags == ""
+        is_mixed = sound.any() and not sound.all()
+        return replace(self._trusting, sound=sound) if is_mixed else self._trusting
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -88,20 +87,19 @@ class NumericResult:
         Those three have their own ``_sd``, ``_lower`` and ``_upper``. Then come the
         rater's ``correlation`` with the truth, and a ``flag``: "" or the reason.
         """
-        columns, draws = {"ratings": self.ratings.per_rater()}, self.values.draws
-        for name in BY_RATER:
-            summary = self._summary(draws[name])
+        columns = {"ratings": self.ratings.per_rater()}
+        for name, draws in self.values.raters.items():
+            summary = self._summary(draws)
             columns[name] = summary.pop("mean")
             columns |= {f"{name}_{figure}": a for figure, a in summary.items()}
-        columns |= {"correlation": draws["correlation"].mean(0), "flag": self.flags}
+        columns |= {"correlation": self.values.correlation.mean(0), "flag": self.flags}
         return pd.DataFrame(columns, self.ratings.raters)
 
     @cached_property
     def population(self) -> pd.DataFrame:
         """The truths' mean and sd, the raters as a whole, and the error they share."""
-        draws = np.column_stack([self.values.draws[name] for name in POPULATION])
-        index = pd.Index(POPULATION, name="parameter")
-        return pd.DataFrame(self._summary(draws), index)
+        draws = pd.DataFrame(self.values.population).rename_axis(columns="parameter")
+        return pd.DataFrame(self._summary(draws.to_numpy()), draws.columns)
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
@@ -158,15 +156,22 @@ class NumericResult:
         the rows of `population`. The other groups are those of `Fit.to_arviz`.
         """
         values, ratings, rng = self.values, self.bound.counted, generator(self.seed)
-        dims = {name: ["rater"] for name in (*BY_RATER, "correlation")}
-        dims |= {name: [] for name in POPULATION}
-        dims |= {"score": ["group"]} if len(ratings.groups) else {}
-        draws = {name: values.draws[name] for name in dims}
+        draws = values.raters | {"correlation": values.correlation}
+        dims = {name: ["rater"] for name in draws}
+        draws |= values.population
+        dims |= {name: [] for name in values.population}
+        if len(ratings.groups):
+            draws["score"], dims["score"] = values.score, ["group"]
         if export.has_room("truth", 8 * count(draws) * len(ratings.items)):
             parts = items.truths(values, ratings, values.own | values.line)
             made = [rng.normal(mean, np.sqrt(variance)) for mean, variance in parts]
             draws["truth"], dims["truth"] = np.hstack(made).T, ["item"]
         return export.derived(self.bound, self.posterior, self.seed, draws, dims)
+
+    @cached_property
+    def _trusting(self) -> Values:
+        """The values if every rater were sound."""
+        return Values.of(self.bound, self.posterior.pooled())
 
     def _summary(self, draws: np.ndarray) -> dict[str, np.ndarray]:
         moments = {"mean": draws.mean(0), "sd": draws.std(0)}
@@ -175,4 +180,4 @@ class NumericResult:
     def _scores(self, subject: str) -> np.ndarray:
         if len(self.ratings.groups) < 2:
             raise InputError(f"{subject} two groups or more: fit with group=.")
-        return self.values.draws["score"]
+        return self.values.score

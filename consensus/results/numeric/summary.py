@@ -2,7 +2,7 @@
 
 import math
 
-from consensus.results.numeric.result import BY_RATER, NumericResult
+from consensus.results.numeric.result import NumericResult
 from consensus.results.summary import METHODS, ROWS
 from consensus.wording import printable
 
@@ -24,7 +24,8 @@ def text(fit: NumericResult) -> str:
         f"seed {fit.seed}; {fit.interval:.0%} intervals"
     )
     raters = fit.raters.sort_values("correlation", ascending=False)
-    shown = ["ratings", *BY_RATER, "correlation", *["flag"] * any(fit.flags)]
+    shown = ["ratings", "bias", "scale", "noise", "correlation"]
+    shown += ["flag"] * any(fit.flags)
     ranking = [fit.ranking] if len(fit.ratings.groups) > 1 else []
     of_truths = digits(fit.population["sd"]["truth_mean"])
     of_ratings = digits(raters["noise"].median())

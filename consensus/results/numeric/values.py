@@ -13,8 +13,6 @@ from consensus.models.base.variables import Draws
 from consensus.models.normal import BoundNormal
 from consensus.models.normal.density import SHARED
 
-POPULATION = ("truth_mean", "truth_sd", "shift", "bias_sd", "mean_scale", "shared_sd")
-
 
 def mirrored(draws: Draws) -> np.ndarray:
     """Tell which draws have the impressions upside down, as the likelihood allows."""
@@ -52,8 +50,7 @@ class Values:
 
         Careless raters drift toward the middle, and would shrink a plain average.
         """
-        signal = self.own["loading"] * np.sqrt(self._variance)[:, None]
-        correlation = abs(signal / np.hypot(signal, self.own["noise"])).mean(0)
+        correlation = abs(self._match).mean(0)
         weights = self.model.counted.per_rater() * correlation * self.sound
         return weights / weights.sum()
 
@@ -64,9 +61,7 @@ class Values:
         intercept, slope, sd = self.model.intercepts(own), own["slope"], own["shared"]
         if not self.model.ratings.n_gold:
             slope = own["loading"] @ self.weights
-            intercept += (self._usual[self.sound].mean(0) - slope * self._level)[
-                :, None
-            ]
+            intercept += (self._average_rating - slope * self._level)[:, None]
             precision = (own["loading"] / own["noise"]) ** 2 @ self.weights
             sd = SHARED * abs(slope) / np.sqrt(precision)
         return {
@@ -76,35 +71,57 @@ class Values:
         }
 
     @cached_property
-    def draws(self) -> Draws:
-        """The population; ``score`` by group; and the raters' variables."""
-        own, line, units = self.own, self.line, self.model.units
-        shares, slope = self.model.ratings.group_shares(), line["slope"]
-        score = line["intercept"] + slope[:, None] * own["level"]
-        truth_mean = score @ shares
+    def score(self) -> np.ndarray:
+        """Each group's mean truth, by (draw, group)."""
+        return self.line["intercept"] + self.line["slope"][:, None] * self.own["level"]
 
-        # The variance of the truths, and their covariance with the impressions.
-        scores, within = score - truth_mean[:, None], own["spread"] ** 2
-        true = slope**2 * within + scores**2 @ shares
-        true += line["sd"] ** 2 * bool(self.model.ratings.n_gold)
-        both = slope * within + (own["level"] * scores) @ shares
-
-        bias = units.origin + units.unit * self._usual - truth_mean
-        scale = units.unit * own["loading"].T * both / true
-        sd = np.sqrt(own["loading"].T ** 2 * self._variance + own["noise"].T ** 2)
+    @cached_property
+    def population(self) -> Draws:
+        """The truths, and the raters as a whole."""
+        units, (mean, variance, covariance) = self.model.units, self._truth
+        loading = self.own["loading"] @ self.weights
         return {
-            "truth_mean": truth_mean,
-            "truth_sd": np.sqrt(true),
-            "shift": bias[self.sound].mean(0),
-            "bias_sd": units.unit * own["lean_sd"],
-            "mean_scale": self.weights @ scale,
-            "shared_sd": line["sd"],
-            "score": score,
-            "bias": bias.T,
-            "scale": scale.T,
-            "noise": units.unit * own["noise"],
-            "correlation": (scale * np.sqrt(true) / (units.unit * sd)).T,
+            "truth_mean": mean,
+            "truth_sd": np.sqrt(variance),
+            "shift": units.origin + units.unit * self._average_rating - mean,
+            "bias_sd": units.unit * self.own["lean_sd"],
+            "mean_scale": units.unit * loading * covariance / variance,
+            "shared_sd": self.line["sd"],
         }
+
+    @property
+    def raters(self) -> Draws:
+        """Their ``bias``, ``scale`` and ``noise``, by (draw, rater)."""
+        own, units = self.own, self.model.units
+        mean, variance, covariance = (a[:, None] for a in self._truth)
+        usual = own["lean"] + own["loading"] * self._level[:, None]
+        return {
+            "bias": units.unit * usual + (units.origin - mean),
+            "scale": own["loading"] * (units.unit * covariance / variance),
+            "noise": units.unit * own["noise"],
+        }
+
+    @property
+    def correlation(self) -> np.ndarray:
+        """That of ratings with the truth, by (draw, rater)."""
+        _, variance, covariance = self._truth
+        return self._match * (covariance / np.sqrt(variance * self._variance))[:, None]
+
+    @cached_property
+    def _truth(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The truths' mean, their variance, and their covariance with impressions."""
+        shares, slope = self.model.ratings.group_shares(), self.line["slope"]
+        mean, within = self.score @ shares, self.own["spread"] ** 2
+        gaps = self.score - mean[:, None]
+        variance = slope**2 * within + gaps**2 @ shares
+        variance += self.line["sd"] ** 2 * bool(self.model.ratings.n_gold)
+        return mean, variance, slope * within + (self.own["level"] * gaps) @ shares
+
+    @cached_property
+    def _match(self) -> np.ndarray:
+        """The correlation of ratings with impressions, by (draw, rater)."""
+        signal = self.own["loading"] * np.sqrt(self._variance)[:, None]
+        return signal / np.sqrt(signal**2 + self.own["noise"] ** 2)
 
     @cached_property
     def _level(self) -> np.ndarray:
@@ -117,7 +134,8 @@ class Values:
         between = (self.own["level"] - self._level[:, None]) ** 2
         return self.own["spread"] ** 2 + between @ self.model.ratings.group_shares()
 
-    @property
-    def _usual(self) -> np.ndarray:
-        """What a rater makes of the mean impression, by (rater, draw)."""
-        return self.own["lean"].T + self.own["loading"].T * self._level
+    @cached_property
+    def _average_rating(self) -> np.ndarray:
+        """What the average sound rater makes of the mean impression."""
+        shares = self.sound / self.sound.sum()
+        return self.own["lean"] @ shares + self.own["loading"] @ shares * self._level
