@@ -1,4 +1,4 @@
-"""Score `consensus.fit_normal` beside the plain mean, and time it on a million ratings.
+"""Score `consensus.fit_normal` beside the plain mean, and time it on large designs.
 
 Give the folder that holds index.csv, and a folder for each data set with ratings.csv
 and truth.csv. Each numeric set is fitted with no gold, and with a random tenth of its
@@ -15,7 +15,13 @@ import pandas as pd
 import consensus
 
 GOLD_SHARE = 0.1
-ITEMS, EACH = 200_000, 5
+# Items, raters, and ratings of each item.
+DESIGNS = {
+    "a million simulated, 5 raters": (200_000, 5, 5),
+    "a million simulated, 2,000 raters": (200_000, 2000, 5),
+    "200,000 simulated, 100,000 raters": (40_000, 100_000, 5),
+    "20 simulated items, 5,000 raters": (20, 5000, 5000),
+}
 
 
 def scores(ratings, truth: pd.Series, gold: pd.Series | None, seed: int) -> dict:
@@ -37,11 +43,13 @@ def scores(ratings, truth: pd.Series, gold: pd.Series | None, seed: int) -> dict
     }
 
 
-def simulated(raters: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
+def simulated(
+    items: int, raters: int, each: int, seed: int
+) -> tuple[pd.DataFrame, pd.Series]:
     rng = np.random.default_rng(seed)
-    truth, item = rng.normal(size=ITEMS), np.arange(ITEMS).repeat(EACH)
+    truth, item = rng.normal(size=items), np.arange(items).repeat(each)
     rater = rng.integers(raters, size=len(item))
-    if raters == EACH:
+    if raters == each:
         rater = np.resize(np.arange(raters), len(item))
     bias, tilt, log_noise = rng.normal(0, [0.4, 0.15, 0.3], (raters, 3)).T
     bias, scale = bias - bias.mean(), 1 + tilt - tilt.mean()
@@ -67,9 +75,8 @@ def main() -> None:
         gold = truth.sample(frac=GOLD_SHARE, random_state=args.seed)
         for title, known in {name: None, f"{name}, with gold": gold}.items():
             rows[title] = scores(folder / "ratings.csv", truth, known, args.seed)
-    for raters in (EACH, 2000):
-        title = f"a million simulated, {raters:,} raters"
-        rows[title] = scores(*simulated(raters, args.seed), None, args.seed)
+    for title, design in DESIGNS.items():
+        rows[title] = scores(*simulated(*design, args.seed), None, args.seed)
     print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
 
 

@@ -7,14 +7,21 @@ from measured import crowd, simulated, unchecked, within_error
 from scipy import stats
 
 import consensus
+from consensus.diagnostics.sampler import ESS
 from consensus.models.normal import Normal, density
-from consensus.models.normal.raters import Residuals, draw_noises
+from consensus.models.normal.raters import Residuals, _jump, draw_noises
 from consensus.models.normal.steps import t_precision
 from consensus.numerics import elementary
 from consensus.numerics.kernels import generator
 from consensus.readers import read_numeric
 
 BY_CHANCE = 1e-4
+
+
+def follow(draws, grid, log_density):
+    mass = np.exp(log_density - log_density.max()).cumsum()
+    ranks = np.interp(draws, grid, mass / mass[-1])
+    return stats.kstest(ranks, "uniform").pvalue > BY_CHANCE
 
 
 def test_logs_and_exponentials_are_precise():
@@ -84,9 +91,18 @@ def test_noises_reach_their_distribution_from_far_away():
         variance, freedom = np.exp(2 * grid), 2 * density.NOISE_SHAPE
         logs = stats.f.logpdf(variance, freedom, freedom) + (2 - ratings) * grid
         logs -= squares / variance / 2
-        mass = np.exp(logs - logs.max()).cumsum()
-        ranks = np.interp(np.log(state.noise), grid, mass / mass[-1])
-        assert stats.kstest(ranks, "uniform").pvalue > BY_CHANCE
+        assert follow(np.log(state.noise), grid, logs)
+
+
+def test_loadings_jump_between_two_modes():
+    step, loadings = numba.njit(_jump), np.ones(20_000)
+    precisions = np.full(len(loadings), 12.0)  # about 0, far from the prior's 1
+    for counter in generator(1).integers(2**64, size=300, dtype=np.uint64):
+        step(loadings, 0 * precisions, precisions, counter)
+    grid = np.linspace(-3, 3, 10_000)
+    prior = stats.t.logpdf(grid, density.TAILS, 1, density.LOADING_SD)
+    assert 0.2 < (loadings < 0.6).mean() < 0.8
+    assert follow(loadings, grid, prior - 12 * grid**2 / 2)
 
 
 def assert_agrees_with_stan(table, **options):
@@ -136,3 +152,4 @@ def test_gibbs_sampling_agrees_with_stan_on_a_crowd(design):
 def test_hard_designs_need_no_long_chains(design):
     fit = consensus.fit_normal(crowd(**design), warmup=120, draws=1000, seed=1)
     assert fit.diagnostics.ok
+    assert fit.diagnostics.min_ess_bulk > 2 * ESS  # so half as many draws would do

@@ -85,10 +85,12 @@ def _disputed(fit: NumericResult) -> list[Section]:
     ratings, apart = fit.ratings, pd.Series(items.disagreement(fit.values))
     places = apart[~fit.bound.counted.is_gold].dropna().nlargest(ROWS).index
     rows = rows_of(fit.items.iloc[places])
+    decimals = digits(fit.raters["noise"].median()) + 1
     for row, place in zip(rows, places, strict=True):
         given = np.sort(ratings.rating[ratings.item == place])
         shown = np.linspace(0, len(given) - 1, min(len(given), RATINGS))
-        row["given"] = [f"{rating:.15g}" for rating in given[shown.round().astype(int)]]
+        chosen = given[shown.round().astype(int)].tolist()
+        row["given"] = [f"{round(rating, decimals):z.15g}" for rating in chosen]
     return rows
 
 

@@ -15,13 +15,7 @@ from consensus.models.normal.density import (
     shared_prior,
 )
 from consensus.models.normal.rows import Rows
-from consensus.models.normal.steps import (
-    TRIES,
-    accepts,
-    any_step,
-    normal,
-    t_precision,
-)
+from consensus.models.normal.steps import TRIES, accepts, any_step, normal, t_precision
 from consensus.numerics.elementary import exp, log
 from consensus.numerics.kernels import inner, new_counter
 

@@ -19,7 +19,6 @@ from consensus.numerics.lanes import LANES, load, pack, plus, store, times, unpa
 TAILS = 4.0  # degrees of freedom of each Student's t
 LOADING_SD, SLOPE_SD, LEVEL_SD = 0.1, 0.25, 3.0
 NOISE_SHAPE = 8.0  # noise^2 / typical_noise^2 is F, with twice these degrees of freedom
-FEW = NOISE_SHAPE  # ratings, which say about as much of a noise as its prior does
 SHARED = 0.65  # of the noise, so that two raters' errors have a correlation of 0.3
 SHARED_SD, LEAN_SD_SD = 0.7, 1.5  # of logarithms
 # Added to each squared error, in rough noises, or raters who always agree, or always

@@ -11,7 +11,6 @@ from numpy.random import Generator
 from scipy import sparse
 
 from consensus.models.normal.density import (
-    FEW,
     JITTER,
     NOISE_SHAPE,
     Impressions,
@@ -19,7 +18,7 @@ from consensus.models.normal.density import (
     State,
 )
 from consensus.models.normal.rows import Rows
-from consensus.models.normal.steps import slice_step
+from consensus.models.normal.steps import FEW, slice_step
 from consensus.numerics.elementary import exp, log
 from consensus.numerics.kernels import inner
 

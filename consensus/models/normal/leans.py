@@ -5,19 +5,9 @@ from math import sqrt
 import numpy as np
 from numpy.random import Generator
 
-from consensus.models.normal.density import (
-    LEVEL_SD,
-    Prior,
-    State,
-    lean_sd_prior,
-)
+from consensus.models.normal.density import LEVEL_SD, Prior, State, lean_sd_prior
 from consensus.models.normal.raters import Residuals
-from consensus.models.normal.steps import (
-    accepts,
-    gamma,
-    normal,
-    slice_step,
-)
+from consensus.models.normal.steps import accepts, gamma, normal, slice_step
 from consensus.numerics.elementary import STRIDE, exp, log, standard_normal
 from consensus.numerics.kernels import inner, new_counter
 

@@ -13,11 +13,7 @@ from consensus.models.normal.density import (
     stretch_prior,
     variance_prior,
 )
-from consensus.models.normal.steps import (
-    TRIES,
-    accepts,
-    any_step,
-)
+from consensus.models.normal.steps import TRIES, accepts, any_step
 from consensus.numerics.elementary import exp, log
 from consensus.numerics.kernels import copy, inner
 

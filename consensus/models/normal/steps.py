@@ -6,10 +6,11 @@ from math import sqrt
 import numpy as np
 from numpy.random import Generator
 
-from consensus.models.normal.density import TAILS
+from consensus.models.normal.density import NOISE_SHAPE, TAILS
 from consensus.numerics.elementary import STRIDE, log, standard_normal, uniforms
 from consensus.numerics.kernels import inlined, inner, pasted
 
+FEW = NOISE_SHAPE  # ratings, which say about as much of a noise as its prior does
 TRIES = 4  # of each Metropolis step that does not read all the ratings
 WIDTH = 3.0  # of a slice sampler's first interval, for a logarithm
 
