@@ -9,7 +9,8 @@ from scipy import stats
 import consensus
 from consensus.diagnostics.sampler import ESS
 from consensus.models.normal import Normal, density
-from consensus.models.normal.raters import Residuals, _jump, draw_noises
+from consensus.models.normal.collapsed import _jump
+from consensus.models.normal.raters import Residuals, draw_noises
 from consensus.models.normal.steps import t_precision
 from consensus.numerics import elementary
 from consensus.numerics.kernels import generator
@@ -19,8 +20,8 @@ BY_CHANCE = 1e-4
 
 
 def follow(draws, grid, log_density):
-    mass = np.exp(log_density - log_density.max()).cumsum()
-    ranks = np.interp(draws, grid, mass / mass[-1])
+    mass = np.exp(log_density - log_density.max())
+    ranks = np.interp(draws, grid, (mass.cumsum() - mass / 2) / mass.sum())
     return stats.kstest(ranks, "uniform").pvalue > BY_CHANCE
 
 
@@ -94,15 +95,30 @@ def test_noises_reach_their_distribution_from_far_away():
         assert follow(np.log(state.noise), grid, logs)
 
 
-def test_loadings_jump_between_two_modes():
-    step, loadings = numba.njit(_jump), np.ones(20_000)
-    precisions = np.full(len(loadings), 12.0)  # about 0, far from the prior's 1
-    for counter in generator(1).integers(2**64, size=300, dtype=np.uint64):
-        step(loadings, 0 * precisions, precisions, counter)
-    grid = np.linspace(-3, 3, 10_000)
-    prior = stats.t.logpdf(grid, density.TAILS, 1, density.LOADING_SD)
-    assert 0.2 < (loadings < 0.6).mean() < 0.8
-    assert follow(loadings, grid, prior - 12 * grid**2 / 2)
+def test_an_odd_rater_jumps_between_a_large_noise_and_a_large_loading():
+    rating, mean, doubt, typical = -7.0, -0.4, 0.1, 0.3
+    given = np.array([[rating], [mean], [doubt], [1]]), typical, 0.0
+    step, rng, draws = numba.njit(_jump), generator(1), [(1.0, typical)]
+    for _ in range(30_000):
+        draws.append(step(*draws[-1], given, rng))
+    loadings, variances = np.transpose(draws[30::30])
+    loading, noise = np.ogrid[-60:60:6000j, -2:2:400j]  # the log of the noise
+    variance, freedom = np.exp(2 * noise), 2 * density.NOISE_SHAPE
+    mass = stats.norm.pdf(
+        rating, loading * mean, np.sqrt(variance + loading**2 * doubt)
+    )
+    mass *= stats.t.pdf(loading, density.TAILS, 1, density.LOADING_SD)
+    mass *= stats.f.pdf(variance / typical, freedom, freedom) * variance
+    assert 0.1 < (loadings > 3).mean() < 0.9
+    assert follow(loadings, loading.ravel(), np.log(mass.sum(1)))
+    assert follow(np.log(variances) / 2, noise.ravel(), np.log(mass.sum(0)))
+
+
+def test_a_stray_rating_in_a_crowd_does_not_fail_the_checks():
+    table = crowd(300, 700, 5)
+    strays = table.drop_duplicates("rater", keep=False).index[:4]
+    table.loc[strays, "rating"] = [-9, -8, 8, 9]
+    assert consensus.fit_normal(table, warmup=120, draws=1000, seed=1).diagnostics.ok
 
 
 def assert_agrees_with_stan(table, **options):

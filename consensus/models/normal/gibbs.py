@@ -15,6 +15,7 @@ from numpy.random import Generator
 
 from consensus.models.base.capabilities import Output
 from consensus.models.normal.calibration import draw_calibration
+from consensus.models.normal.collapsed import Columns, draw_collapsed
 from consensus.models.normal.density import (
     LEVEL_SD,
     Impressions,
@@ -25,7 +26,6 @@ from consensus.models.normal.density import (
     weigh_gold,
     weigh_ratings,
 )
-from consensus.models.normal.dominant import Columns, draw_dominant_noises
 from consensus.models.normal.leans import draw_leans, draw_spreads
 from consensus.models.normal.raters import (
     Residuals,
@@ -99,7 +99,7 @@ def _sweeps(
             weigh_ratings(rows, state, seen)
             draw_calibration(rows, state, prior, seen, rng)
             weigh_gold(rows, state, prior, seen)
-            draw_dominant_noises(rows, plan.columns, state, prior, seen, rng)
+            draw_collapsed(rows, plan.columns, state, prior, seen, rng)
             likelihood = log_likelihood(rows, state, prior, seen)
             ratio = propose_trade(state, trial, prior, plan.panel, plan.is_sparse, rng)
             if ratio > -np.inf:

@@ -15,9 +15,9 @@ from consensus.models.base.capabilities import Output
 from consensus.models.base.model import BUSIEST, BoundModel, Model, Scores
 from consensus.models.base.variables import Draws, Point
 from consensus.models.normal import density
+from consensus.models.normal.collapsed import Columns
 from consensus.models.normal.counting import Counting
 from consensus.models.normal.density import Prior, State
-from consensus.models.normal.dominant import Columns
 from consensus.models.normal.gibbs import Plan, chain
 from consensus.models.normal.rows import Rows
 from consensus.models.normal.units import LARGEST, Units, rough_biases
@@ -261,7 +261,7 @@ class BoundNormal(BoundModel):
         panel = np.flatnonzero(rows.workload > len(ratings.items) / 2)
         return Plan(
             max(DRAW_WORK // self._work, 1),
-            Columns.of(rows),
+            Columns.of(rows, self.prior),
             panel if len(panel) <= 4 else panel[:0],
             bool(np.median(ratings.per_item()) < 2),
         )

@@ -17,7 +17,6 @@ from consensus.models.normal.density import (
     NOISE_SHAPE,
     Prior,
     State,
-    log_t,
 )
 from consensus.models.normal.rows import Rows
 from consensus.models.normal.steps import FEW, slice_step, t_precision
@@ -26,7 +25,6 @@ from consensus.numerics.kernels import inlined, inner, new_counter
 from consensus.numerics.lanes import LANES
 
 OVERRELAXATION = 0.6  # minus the correlation of one loading with the next
-REACH = 2.5 * LOADING_SD  # the median distance of a fresh loading from 1
 LOGISTIC = 1.7  # how steep one must be to match a standard normal
 
 
@@ -59,47 +57,23 @@ def draw_loadings(
 
     `sums` has each rater's lanes: impressions x ratings, impressions, their squares.
     """
-    # The loadings' likelihoods are kept where the residuals will be.
-    pulls, precisions, counter = residuals.mean, residuals.squares, new_counter(rng)
-    for j in range(len(pulls)):
-        weight, at = 1 / state.noise[j] ** 2, LANES * j
-        pulls[j] = weight * (sums[at] - state.lean[j] * sums[at + 1])
-        precisions[j] = weight * sums[at + 2]
-    _jump(state.loading, pulls, precisions, new_counter(rng))
-    for j in range(len(pulls)):
+    firmness, counter = residuals.spare, new_counter(rng)
+    for j in range(len(firmness)):
         z = (state.loading[j] - 1) / LOADING_SD
-        firmness = t_precision(counter, z) / LOADING_SD**2
-        variance = 1 / (firmness + precisions[j])
-        mean = variance * (firmness + pulls[j])
+        firmness[j] = t_precision(counter, z) / LOADING_SD**2
         counter += STRIDE + STRIDE
+    for j in range(len(firmness)):
+        n, weight, at = rows.workload[j], 1 / state.noise[j] ** 2, LANES * j
+        product, plain, square = sums[at], sums[at + 1], sums[at + 2]
+        variance = 1 / (firmness[j] + weight * square)
+        mean = variance * (firmness[j] + weight * (product - state.lean[j] * plain))
         loading = mean - OVERRELAXATION * (state.loading[j] - mean)
         loading += sqrt((1 - OVERRELAXATION**2) * variance) * standard_normal(counter)
         counter += STRIDE
         state.loading[j] = loading
-    for j in range(len(pulls)):
-        loading, n, at = state.loading[j], rows.workload[j], LANES * j
-        product, plain, square = sums[at], sums[at + 1], sums[at + 2]
         residuals.mean[j] = gap = (rows.total[j] - loading * plain) / n
         squares = rows.squares[j] + loading * (loading * square - 2 * product)
         residuals.squares[j] = squares + n * (JITTER * prior.noise**2 - gap**2)
-
-
-@inner
-def _jump(
-    loadings: np.ndarray, pulls: np.ndarray, precisions: np.ndarray, counter: np.uint64
-) -> None:
-    """Propose loadings afresh, with a density of 1 / (REACH + distance from 1)^2.
-
-    A few odd ratings give a loading a second mode, far out in the tail of its prior.
-    """
-    for j in range(len(loadings)):
-        place, test = uniforms(counter)
-        old, new = loadings[j], 1 + REACH * (place - 0.5) / min(place, 1 - place)
-        gain = (new - old) * (pulls[j] - precisions[j] * (new + old) / 2)
-        gain += log_t((new - 1) / LOADING_SD) - log_t((old - 1) / LOADING_SD)
-        test *= ((REACH + abs(old - 1)) / (REACH + abs(new - 1))) ** 2
-        loadings[j] = new if log(test) < gain else old
-        counter += STRIDE
 
 
 @inner
