@@ -28,7 +28,7 @@ from consensus.numerics.elementary import exp, log
 from consensus.numerics.kernels import inner
 
 DOMINANT = 2 / 3  # of all else that is known of a rater's impressions
-ODD = 0.01  # the share of raters with few ratings who count as odd
+ODD, MOST_RATINGS = 0.01, 50  # the share who count as odd, of raters with no more
 JUMPS = 8  # that an odd rater tries in a sweep
 STEEPNESS = 3  # of a logistic that is a little wider than a log variance's prior
 
@@ -63,11 +63,12 @@ class Columns(NamedTuple):
         weight = others[row] + prior.noise**2
         errors = rating - (table.sum(1)[row] - rating) / weight
         errors = errors**2 / (1 + 1 / weight)
-        excess = np.add.reduceat(errors - np.median(errors), first[:-1])
+        excess = np.add.reduceat(errors - errors.mean(), first[:-1])
+        excess /= np.sqrt(rows.workload)
 
         can_step = table.has_canonical_format  # unless a rater rates an item twice
         rivals[(rows.workload <= FEW) | (not can_step)] = np.inf
-        light = np.flatnonzero((rows.workload <= FEW) & can_step)
+        light = np.flatnonzero((rows.workload <= MOST_RATINGS) & can_step)
         is_odd = np.zeros(len(rivals), bool)
         is_odd[light[np.argsort(-excess[light])[: ceil(ODD * len(light))]]] = True
         return cls(
@@ -88,9 +89,8 @@ def draw_collapsed(
     typical, firmness = state.typical_noise[0] ** 2, 1 / state.spread[0] ** 2
     for j in range(len(state.noise)):
         lean, loading, variance = state.lean[j], state.loading[j], state.noise[j] ** 2
-        # A dominant rater must stay below this, or the step could not be reversed.
-        most = loading**2 / (DOMINANT * (firmness + columns.rivals[j] / typical))
-        if not (variance < most or columns.is_odd[j]):
+        bar = DOMINANT * (firmness + columns.rivals[j] / typical)
+        if not (loading**2 / variance > bar or columns.is_odd[j]):
             continue
         first, weight = columns.first[j], loading / variance
         # The rating less the lean; the impression's mean and variance without it.
@@ -105,8 +105,8 @@ def draw_collapsed(
         given = table, typical, rows.workload[j] * JITTER * prior.noise**2
         if columns.is_odd[j]:
             loading, variance = _jump(loading, variance, given, rng)
-        else:
-            held = loading, variance, most, given
+        if loading**2 / variance > bar:
+            held = loading, variance, bar, given
             variance *= exp(slice_step(rng, _dominant_density, held))
         state.loading[j], state.noise[j] = loading, sqrt(variance)
         for n in range(table.shape[1]):
@@ -130,9 +130,12 @@ def _density(loading: float, variance: float, given: tuple) -> float:
 
 @inner
 def _dominant_density(step: float, held: tuple) -> float:
-    loading, variance, most, given = held
+    """Keep the rater dominant, or the step could not be reversed."""
+    loading, variance, bar, given = held
     variance *= exp(step)
-    return _density(loading, variance, given) if variance < most else -np.inf
+    if loading**2 / variance > bar:
+        return _density(loading, variance, given)
+    return -np.inf
 
 
 @inner
