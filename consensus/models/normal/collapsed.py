@@ -56,6 +56,7 @@ class Columns(NamedTuple):
     def of(cls, rows: Rows, prior: Prior) -> "Columns":
         """Rearrange the rows, and choose the odd raters."""
         table = sparse.csr_array((rows.rating, rows.rater, rows.first)).tocsc()
+        can_step = table.has_canonical_format  # unless a rater rates an item twice
         first, row, rating = table.indptr, table.indices, table.data
         others = np.diff(rows.first) - 1.0
         rivals = np.add.reduceat((rows.count * others)[row], first[:-1]) / rows.workload
@@ -63,14 +64,14 @@ class Columns(NamedTuple):
         weight = others[row] + prior.noise**2
         errors = rating - (table.sum(1)[row] - rating) / weight
         errors = errors**2 / (1 + 1 / weight)
+        # How far a rater's sum of those exceeds the usual, in proportion to its sd.
         excess = np.add.reduceat(errors - errors.mean(), first[:-1])
         excess /= np.sqrt(rows.workload)
 
-        can_step = table.has_canonical_format  # unless a rater rates an item twice
         rivals[(rows.workload <= FEW) | (not can_step)] = np.inf
-        light = np.flatnonzero((rows.workload <= MOST_RATINGS) & can_step)
+        few = np.flatnonzero((rows.workload <= MOST_RATINGS) & can_step)
         is_odd = np.zeros(len(rivals), bool)
-        is_odd[light[np.argsort(-excess[light])[: ceil(ODD * len(light))]]] = True
+        is_odd[few[np.argsort(-excess[few])[: ceil(ODD * len(few))]]] = True
         return cls(
             first.astype(np.uint32), row.astype(np.uint32), rating, rivals, is_odd
         )
