@@ -2,7 +2,8 @@
 
 Each alternative is a copy of the package with some lines added to one module. Times
 are CPU seconds of the fit alone: the least of several, after one that compiles.
-Our PSIS is timed in the same way, in a whole `compare` of two models.
+Our PSIS is timed in the same way, in a whole `compare` of two models, and our log and
+exp in a numeric fit.
 """
 
 import json
@@ -47,6 +48,23 @@ def leave_one_out(log_likelihood):
 def _draw_gammas(shapes, rng):
     for n in range(len(shapes)):
         shapes[n] = rng.standard_gamma(shapes[n])
+""",
+    ),
+    "C's log and exp": (
+        "numerics/elementary.py",
+        """
+@inlined
+def log(x):
+    return math.log(x)
+
+@inlined
+def exp(x):
+    return math.exp(min(max(x, -700.0), 700.0))
+
+@inlined
+def standard_normal(counter):
+    radius, turn = uniforms(counter)
+    return math.sqrt(-2 * math.log(radius)) * math.sin(math.pi * (turn - 0.5))
 """,
     ),
     "no vectors": (
@@ -99,6 +117,11 @@ def time_fits(folder):
             timed(consensus.compare, sets[name], seed=1, **options).cpu
             for _ in range(REPEATS)
         )
+    crowded = consensus.simulate(8000, 20_000, 5, ratings_per_item=5, seed=1).ratings
+    seconds["numeric, 20,000 raters"] = min(
+        timed(consensus.fit_normal, crowded.to_frame(), draws=200, cores=1, seed=1).cpu
+        for _ in range(REPEATS)
+    )
     print(json.dumps(seconds))
 
 

@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 from consensus.cli.fitting import FITTING, SAMPLING
+from consensus.cli.folders import spare_questions
 from consensus.cli.options import Table, add_options, given
 from consensus.cli.reading import add_reading_arguments, reading_options
 from consensus.cli.writing import add_anonymise, finish, write_diagnostics
@@ -38,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
     from consensus.readers.spreadsheet import write_csv
     from consensus.workflow.numeric import fit_normal
 
+    spare_questions(args.out)
     warnings.simplefilter("ignore", FitWarning)  # the summary says it all
     options: dict[str, Any] = given(args, OPTIONS) | reading_options(args)
     tables = [f"{name}.csv" for name in (*TABLES, *OF_GROUPS)]

@@ -121,13 +121,14 @@ class Masses:
         affordable: int,
     ) -> "Masses":
         """Choose the moves to weigh, and weigh them by their classes' scores."""
-        copies = model.free_patterns.copies
-        voted = model.vote
-        voted *= copies[:, None] / max(copies.sum(), 1)
-        vote = probabilities.T @ voted.astype(probabilities.dtype, copy=False)
+        free, classes = model.free_patterns, probabilities.shape[1]
+        vote = np.zeros((classes, classes))
+        for rows, some in free.runs():
+            vote += (probabilities[rows].T * some.copies) @ model.vote_on(some)
+        vote /= max(free.copies.sum(), 1)
         scores = model.class_scores(sample)
         promise = scores.mean(0) + TIE * vote
-        stay = np.arange(len(vote))
+        stay = np.arange(classes)
         moves = _candidates(promise)
         if model.moves_weighed is not None:
             most = np.clip(affordable // STAGES[0][0], 1, model.moves_weighed)

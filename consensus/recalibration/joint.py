@@ -95,8 +95,13 @@ def _points(
     last: Point = {}
     patterns, assignment = items.given, Assignment.empty(items.given)
     counts = Counts(assignment.members, assignment.counts)  # `reassign` keeps them
+    parts = [
+        (rows, some, assignment._replace(items=assignment.items[rows]))
+        for rows, some in patterns.runs()
+    ]
     for case, chances in item_draws(recalibration, items, draws, rng):
-        reassign(patterns, patterns.with_gold(chances), assignment, rng)
+        for rows, some, own in parts:
+            reassign(some, some.with_gold(chances[rows].astype(float)), own, rng)
         del chances  # which may be large, before the next are made
         is_next = case is last_case
         last = model.redraw(last, counts, rng) if is_next else model.draw(counts, rng)

@@ -129,7 +129,10 @@ class Recalibration:
     def draws(
         self, case: Case, count: int, rng: Generator, items: Items | None = None
     ) -> Iterator[np.ndarray]:
-        """Yield probabilities under draws from a case; by default the fitted items'."""
+        """Yield probabilities under draws from a case, in single precision.
+
+        By default they are the fitted items'.
+        """
         log_prevalence, terms = self.terms(items or self.items)
         centre = _central_scores(case, log_prevalence, terms).astype(np.float32)
         size, pairs = terms.layout.size, -(-count // 2)
@@ -137,9 +140,9 @@ class Recalibration:
         for first in range(0, pairs, step):
             drawn = case.coefficients.draw(min(step, pairs - first), rng)
             moved = np.moveaxis(terms.scores(drawn[:size].astype(np.float32)), 2, 0)
-            yield from softmax(np.add(centre, moved, order="C", dtype=float))
+            yield from softmax(np.add(centre, moved, order="C"))
             spare = moved[: count - 2 * first - len(moved)]
-            yield from softmax(np.subtract(centre, spare, order="C", dtype=float))
+            yield from softmax(np.subtract(centre, spare, order="C"))
             del moved, spare  # before the next are made
 
     def correction(self, case: Case, scores: np.ndarray) -> np.ndarray:

@@ -45,7 +45,7 @@ def differences(fit: Result) -> Section | None:
 
 def effects(fit: Result) -> Section | None:
     """Return the clearest effects of covariates, and any trust in a classifier."""
-    if not fit.ratings.has_outside_evidence:
+    if not fit.ratings.has_outside_evidence or fit.effects.empty:
         return None
     table, trust = fit.effects, None
     if fit.ratings.predictions is not None:

@@ -204,15 +204,19 @@ class LatentClass(BoundModel):
     @property
     def vote(self) -> np.ndarray:
         """Class probabilities by pattern, from the vote and gold alone."""
+        return self.vote_on(self.patterns)
+
+    def vote_on(self, patterns: Patterns) -> np.ndarray:
+        """Return the `vote` on some of the patterns."""
         groups, raters, classes, categories = self.ratings.shape
         if not self.ratings.answers_are_classes:
             prior = np.broadcast_to(self.prior_confusion, (raters, classes, categories))
             even = np.full((groups, classes), 1 / classes)
-            return class_probabilities(self.patterns, even, prior.copy())[0]
-        votes = np.ascontiguousarray(self.patterns.votes()[:, :classes])
+            return class_probabilities(patterns, even, prior.copy())[0]
+        votes = np.ascontiguousarray(patterns.votes()[:, :classes])
         votes += 1e-6
         votes /= np.einsum("pk->p", votes)[:, None]
-        return self.patterns.with_gold(votes)
+        return patterns.with_gold(votes)
 
     @cached_property
     def vote_counts(self) -> Counts:
