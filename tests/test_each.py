@@ -193,7 +193,8 @@ def test_no_other_command_writes_over_the_questions(
     simulated[0].to_csv("all.csv", index=False)
     assert main(["fit-each", "all.csv", "--out", "out", "--method", "map"]) == 0
     tone = "out/questions/tone all.csv --question tone"
-    for line in ("fit all.csv --question tone", f"predict {tone}", f"update {tone}"):
+    fits = [f"{command} all.csv --question tone" for command in ("fit", "fit-normal")]
+    for line in (*fits, f"predict {tone}", f"update {tone}"):
         assert "would be lost" in refusal(f"{line} --out out")
     for line in ("plan out", "predict out all.csv --out new", "update out all.csv"):
         assert "such as out/questions/safe" in refusal(line)

@@ -12,7 +12,8 @@ from scipy.special import logsumexp, softmax
 import consensus
 from consensus import toolchain
 from consensus.models import MODELS
-from consensus.models.base.likelihood import class_probabilities, count_ratings
+from consensus.models.base.capabilities import Output
+from consensus.models.base.likelihood import BLOCK, class_probabilities, count_ratings
 from consensus.numerics.dirichlet import draw_simplexes
 from consensus.numerics.kernels import generator
 from consensus.ratings.patterns import Patterns
@@ -47,6 +48,37 @@ def test_pass_matches_plain_calculation(classes):
     np.add.at(expected, cells, softmax(joint, 1)[made.ratings.item])
     counts = count_ratings(patterns, found)[1]
     np.testing.assert_allclose(counts, expected, atol=1e-10)
+
+
+def test_passes_in_blocks_leave_out_no_item():
+    made = consensus.simulate(2500, 9, 5, groups=3, gold=900, accuracy=0.5, seed=1)
+    model = consensus.DawidSkene().bind(made.ratings)
+    assert len(model.patterns.copies) > 2.5 * BLOCK / 5
+    output = Output(
+        np.empty((1, model.layout.size)), np.empty(1), model.blank_estimates()
+    )
+    model.gibbs(model.start("data", generator(1)), generator(2))(output)
+    draws = model.layout.split(output.draws)
+    joint = exact.log_joint(made.ratings, draws["prevalence"][0], draws["confusion"][0])
+    scores = model.score(draws, pointwise=True)
+    for found in (output.estimates, scores.estimates):
+        np.testing.assert_allclose(found[model.of_item], softmax(joint, 1), atol=1e-12)
+    logs = logsumexp(joint, 1)
+    np.testing.assert_allclose(scores.log_likelihood[0, model.of_item], logs)
+    assert output.log_likelihood[0] == pytest.approx(logs.sum())
+
+
+def test_the_default_is_the_same_however_its_items_are_divided(monkeypatch):
+    made = consensus.simulate(300, 6, 3, groups=2, gold=40, accuracy=0.7, seed=1)
+    whole = consensus.fit(made.ratings, draws=500, seed=1)
+    expected = whole.prevalence
+    monkeypatch.setattr("consensus.ratings.patterns.RUN", 100)
+    parts = consensus.fit(made.ratings, draws=500, seed=1)
+    np.testing.assert_allclose(parts.probabilities, whole.probabilities, atol=1e-6)
+    assert parts.dependence.measured == pytest.approx(whole.dependence.measured)
+    # Each mean is of 2,000 draws, whose random streams differ.
+    gaps = abs(parts.prevalence["mean"] - expected["mean"]) / expected["sd"]
+    assert gaps.max() < 4.5 * (2 / 2000) ** 0.5
 
 
 def test_identical_items_merge_unless_gold_or_group_differs(awkward):
