@@ -260,8 +260,16 @@ class LatentClass(BoundModel):
     @cached_property
     def gold_counts(self) -> Counts:
         """The counts of the gold items."""
-        known = self.patterns.take(np.flatnonzero(self.patterns.gold != UNKNOWN))
-        return Counts(*count_ratings(known, np.eye(known.shape[2])[known.gold]))
+        # Only the entries that gold touches take up memory.
+        ratings, (groups, *shape) = self.ratings, self.ratings.shape
+        items, counts = np.zeros((groups, shape[1])), np.zeros(shape)
+        gold, copies = ratings.gold, ratings.counts * ratings.is_gold
+        np.add.at(items, (ratings.group, gold), copies)
+        known = ratings.only(ratings.is_gold[ratings.item])
+        np.add.at(
+            counts, (known.rater, gold[known.item], known.rating), copies[known.item]
+        )
+        return Counts(items, counts)
 
     def classify(
         self, draws: Draws, reference: np.ndarray, rng: Generator
