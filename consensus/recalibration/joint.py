@@ -18,6 +18,7 @@ from consensus.models.base.capabilities import SupportsEM
 from consensus.models.base.latent_class import Counts, LatentClass
 from consensus.models.base.variables import BATCH, Point, count, select
 from consensus.numerics.kernels import generator
+from consensus.numerics.threads import one_thread
 from consensus.recalibration.evidence import Items
 from consensus.recalibration.mixture import Case, Recalibration
 
@@ -26,6 +27,7 @@ DRAWS = 200, 1000  # the fewest and the most, unless the user says
 MOST_ASKED = 4000
 
 
+@one_thread()
 def sample(
     recalibration: Recalibration, model: LatentClass, settings: Settings
 ) -> Posterior:

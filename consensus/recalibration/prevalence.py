@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from consensus.engines import em
+from consensus.models.base.variables import runs
 from consensus.models.mace import Mace
 from consensus.numerics.categorical import normalised
 from consensus.ratings import Ratings
@@ -14,7 +15,6 @@ USELESS = 0.2  # of an average rater's weight
 HABIT_SHARE = 0.03  # of a rater's ratings: the prior's weight for even guessing
 RESOLUTION = 0.04  # of the raters' disagreement, the least for all classes to share
 EM_STEPS, MATCHING_STEPS = 100, 50
-ROWS = 20_000  # of one matrix product, which is slow to start if the cores are busy
 
 
 def simple_prevalence(ratings: Ratings, agreement: RaterAgreement) -> np.ndarray:
@@ -61,10 +61,9 @@ def matching_offsets(
         if abs(gaps := np.log(prevalence / mean)).max() < 1e-6:
             break
         # Newton's step for the log of the mean, kept short: the mean can be flat.
-        scale, squares = (shares**0.5 / totals)[:, None], 0.0
-        for first in range(0, len(odds), ROWS):
-            scaled = odds[first : first + ROWS] * scale[first : first + ROWS]
-            squares += scaled.T @ scaled
+        scale = (shares**0.5 / totals)[:, None]
+        scaled = (odds[rows] * scale[rows] for rows in runs(*odds.shape))
+        squares = sum(part.T @ part for part in scaled)
         slopes = np.diag(1.001 * mean) - np.outer(factors, factors) * squares
         step = np.linalg.solve(slopes, mean * (gaps - mean @ gaps))
         offsets += step / max(abs(step).max(), 1)

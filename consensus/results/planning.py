@@ -18,6 +18,7 @@ from consensus.errors import InputError
 from consensus.models.base.variables import count, select
 from consensus.numerics.categorical import draw_from_rows, normalised
 from consensus.numerics.kernels import generator
+from consensus.numerics.threads import one_thread
 from consensus.ratings import Ratings
 from consensus.recalibration import joint
 from consensus.results.findings import expected_right
@@ -29,6 +30,7 @@ DRAWS = 128
 ITEMS, WORK = (200, 1000), 200_000  # in the sample, and its ratings times its classes
 
 
+@one_thread()
 def plan(
     fit: Result, gold: Iterable[int] | None, ratings: Iterable[int] | None
 ) -> pd.DataFrame:

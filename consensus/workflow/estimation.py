@@ -150,8 +150,8 @@ def _moved_starts(
     model, starts = sampler.model, [chain.end for chain in sampler.chains]
     for mode in (mode for f in families for mode in f.modes if not mode.is_best):
         for number in mode.chains:
-            moved = model.relabeled(sampler.chains[number].estimates, mode.move)
-            starts[number] = model.start_from(moved, rng)
+            own = sampler.chains[number].estimates.astype(float)
+            starts[number] = model.start_from(model.relabeled(own, mode.move), rng)
     return starts
 
 

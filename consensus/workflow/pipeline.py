@@ -12,6 +12,7 @@ from consensus.models.base.latent_class import LatentClass
 from consensus.models.base.likelihood import class_probabilities
 from consensus.models.base.model import Model
 from consensus.models.base.regression import with_regression
+from consensus.numerics.threads import one_thread
 from consensus.preparation.steps import Preparation
 from consensus.ratings import Ratings
 from consensus.recalibration.evidence import without_gold
@@ -21,6 +22,7 @@ from consensus.workflow.conclusion import conclude
 from consensus.workflow.estimation import estimate
 
 
+@one_thread()
 def fit_ratings(
     data: Ratings,
     chosen: Model,
