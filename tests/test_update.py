@@ -46,6 +46,14 @@ def test_an_update_agrees_with_a_fit_of_everything(weeks, model):
     assert (updated.probabilities - whole.probabilities).abs().mean().max() < 0.005
 
 
+def test_an_update_starts_from_the_hyperparameters_that_were_drawn(weeks):
+    table, _, fit = weeks
+    starts, drawn = fit.update(table).posterior.starts, fit.posterior.pooled()
+    assert np.isin(starts["strength"], drawn["strength"]).all()
+    assert np.isin(starts["skill"][:, :18], drawn["skill"]).all()
+    assert len(set(starts["strength"])) > 1
+
+
 def test_an_update_says_what_changed(weeks):
     table, _, fit = weeks
     idle = pd.DataFrame({"item": range(1, 601), "rater": 3, "rating": 1})

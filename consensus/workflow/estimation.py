@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -30,7 +31,7 @@ from consensus.errors import FitWarning
 from consensus.findings import Finding, Severity
 from consensus.models.base.latent_class import LatentClass
 from consensus.models.base.model import BoundModel
-from consensus.models.base.variables import select, stacked
+from consensus.models.base.variables import Point, select, stacked
 from consensus.numerics.kernels import generator
 from consensus.recalibration import monte_carlo
 from consensus.recalibration.stage import SecondStage
@@ -38,6 +39,8 @@ from consensus.recalibration.stage import SecondStage
 log = logging.getLogger(__name__)
 
 MOST_MOVES = 3
+
+Starter = Callable[[Generator], Point]
 
 
 class Estimate(NamedTuple):
@@ -52,14 +55,14 @@ def estimate(
     model: BoundModel,
     settings: Settings,
     cores: int,
-    guess: np.ndarray | None = None,
+    warm_start: Starter | None = None,
     stage: SecondStage | None = None,
     *,
     announce: bool = True,
 ) -> Estimate:
     """Fit a model by the method of the settings, from their seed.
 
-    A `guess` at the model's class probabilities, by pattern, is a sampler's warm start.
+    A `warm_start` draws starts that are near the posterior, for a sampler.
     If a second `stage` is to follow, it is judged by what that would report.
     """
     if announce:
@@ -67,7 +70,7 @@ def estimate(
         log.info("Fitting the %s model by %s, seed %d.", name, method, settings.seed)
     rng = generator(settings.seed)
     if kind := sampler_for(settings.method):
-        return _sample(kind, model, settings, cores, rng, guess, stage)
+        return _sample(kind, model, settings, cores, rng, warm_start, stage)
     return _optimise(model, settings, rng)
 
 
@@ -84,26 +87,21 @@ def _sample(
     settings: Settings,
     cores: int,
     rng: Generator,
-    guess: np.ndarray | None,
+    warm_start: Starter | None,
     stage: SecondStage | None,
 ) -> Estimate:
     """Run the chains; move those in a wrong labeling; go on if they are too short."""
     is_brief = stage and not settings.draws
     length = kind.brief_length(model) if is_brief else kind.default_length(model)
     warmup = length.warmup if settings.warmup is None else settings.warmup
-    if guess is not None and settings.warmup is None:
+    if warm_start and settings.warmup is None:
         warmup = round(kind.warm_share * warmup)
     draws = settings.draws or length.draws
     enough = settings.draws or min(length.enough, MOST_DRAWS // settings.chains)
     kind.check_length(model, draws)
-    starts = (
-        kind.first_start(model, settings.init, rng)
-        if guess is None
-        else model.start_from(guess, rng)
-        for _ in range(settings.chains)
-    )
+    start = warm_start or partial(kind.first_start, model, settings.init)
     begin = partial(kind, model, warmup=warmup, cores=cores, rng=rng)
-    sampler = begin(list(starts))
+    sampler = begin([start(rng) for _ in range(settings.chains)])
     first = stacked([chain.end for chain in sampler.chains], model.precision)
     moves: list[Finding] = []
     while True:

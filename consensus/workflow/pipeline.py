@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 
 from consensus import models
 from consensus.engines.choice import choose_method
@@ -12,6 +13,7 @@ from consensus.models.base.latent_class import LatentClass
 from consensus.models.base.likelihood import class_probabilities
 from consensus.models.base.model import Model
 from consensus.models.base.regression import with_regression
+from consensus.models.base.variables import Point, count
 from consensus.numerics.threads import one_thread
 from consensus.preparation.steps import Preparation
 from consensus.ratings import Ratings
@@ -19,7 +21,7 @@ from consensus.recalibration.evidence import without_gold
 from consensus.recalibration.stage import SecondStage
 from consensus.results.result import Result
 from consensus.workflow.conclusion import conclude
-from consensus.workflow.estimation import estimate
+from consensus.workflow.estimation import Starter, estimate
 
 
 @one_thread()
@@ -52,16 +54,18 @@ def fit_ratings(
     method = choose_method(bound, settings.method, is_named=is_named and not is_default)
     settings = replace(settings, method=method)
     # EM starts afresh: it is quick, and its optimum can depend on its start.
-    guess = _guess(earlier, bound) if earlier and settings.method in SAMPLERS else None
+    samples = settings.method in SAMPLERS
+    warm_start = _warm_start(earlier, bound) if earlier and samples else None
     stage = SecondStage(data, bound) if recalibrates else None
-    found = estimate(bound, settings, cores, guess, stage)
+    found = estimate(bound, settings, cores, warm_start, stage)
     return conclude(data, bound, found, settings, preparation, stage)
 
 
-def _guess(earlier: Result, bound: LatentClass) -> np.ndarray | None:
-    """Score the distinct items by an earlier fit's means, if those can be trusted.
+def _warm_start(earlier: Result, bound: LatentClass) -> Starter | None:
+    """Return a way to start from an earlier fit, if that can be trusted.
 
-    The ratings of new raters count as votes.
+    Its means score the items, with new raters' ratings as votes. Hyperparameters would
+    be slow to find their way back, so they come from its draws.
     """
     old, (groups, raters, classes, categories) = earlier.bound, bound.ratings.shape
     is_alike = all(
@@ -74,4 +78,13 @@ def _guess(earlier: Result, bound: LatentClass) -> np.ndarray | None:
     confusion = np.tile(vote, (raters, 1, 1))
     confusion[: len(mean["confusion"])] = mean["confusion"] + 1e-6
     prevalence = np.tile(old.overall(mean["prevalence"]), (groups, 1))
-    return class_probabilities(bound.patterns, prevalence, confusion)[0]
+    draws = earlier.posterior.pooled()
+
+    def start(rng: Generator) -> Point:
+        chances = class_probabilities(bound.patterns, prevalence, confusion)[0]
+        point, chosen = bound.start_from(chances, rng), rng.integers(count(draws))
+        for name in draws.keys() & bound.hyperparameters:
+            point[name].flat[: draws[name][chosen].size] = draws[name][chosen]
+        return point
+
+    return start
