@@ -93,11 +93,11 @@ def with_gold_from(ratings: AnyRatings, source: Any, options: Options) -> tuple:
     with naming(source):
         table = open_gold(source, ratings.items)
         facts, absent = find_gold(table, ratings.items, options)
-        ratings = with_gold(ratings, facts, options, facts[2] != MISSING)
+        is_rated = facts[2] != MISSING
+        ratings = with_gold(ratings, facts, options, is_rated)
     left_out = [unrated(absent, "gold item")] if len(absent) else []
-    named = facts[2][facts[2] != MISSING]
-    if len(blank := ratings.items[np.unique(named[~ratings.is_gold[named]])]):
-        left_out.append(f"{counted(len(blank), 'gold item')} with no answer")
+    if blank := int((~ratings.is_gold[np.unique(facts[2][is_rated])]).sum()):
+        left_out.append(f"{counted(blank, 'gold item')} with no answer")
     return ratings, left_out
 
 

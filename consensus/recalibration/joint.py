@@ -82,6 +82,7 @@ def item_draws(
     for case, share in zip(cases, np.diff(ends).astype(int), strict=True):
         if case.raters != "independent":
             drawn = recalibration.draws(case, share, rng, items)
+            # A loop variable would hold each large draw while the next is made.
             yield from ((case, next(drawn)) for _ in range(share))
             continue
         own = evidence.posterior.pooled()

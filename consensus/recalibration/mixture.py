@@ -127,13 +127,10 @@ class Recalibration:
         return self._own_terms if items is self.items else self.centre.terms(items)
 
     def draws(
-        self, case: Case, count: int, rng: Generator, items: Items | None = None
+        self, case: Case, count: int, rng: Generator, items: Items
     ) -> Iterator[np.ndarray]:
-        """Yield probabilities under draws from a case, in single precision.
-
-        By default they are the fitted items'.
-        """
-        log_prevalence, terms = self.terms(items or self.items)
+        """Yield items' probabilities under draws from a case, in single precision."""
+        log_prevalence, terms = self.terms(items)
         centre = _central_scores(case, log_prevalence, terms).astype(np.float32)
         size, pairs = terms.layout.size, -(-count // 2)
         step = max(BATCH // (centre.size + size), 1)

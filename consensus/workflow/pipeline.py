@@ -81,6 +81,7 @@ def _warm_start(earlier: Result, bound: LatentClass) -> Starter | None:
     draws = earlier.posterior.pooled()
 
     def start(rng: Generator) -> Point:
+        # Scored for each chain, so that no array by item is held while they run.
         chances = class_probabilities(bound.patterns, prevalence, confusion)[0]
         point, chosen = bound.start_from(chances, rng), rng.integers(count(draws))
         for name in draws.keys() & bound.hyperparameters:
